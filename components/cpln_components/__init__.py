@@ -1,0 +1,1 @@
+"""Control Plane as code, for Pulumi."""

@@ -1,0 +1,1 @@
+"""A local sandbox for Control Plane stacks."""
