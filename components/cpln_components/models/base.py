@@ -1,0 +1,183 @@
+"""What all models share: construction, and the way to and from the API's plain data."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import core_schema
+
+from cpln_components.models.errors import Fault, InvalidObject, caller
+from cpln_components.models.marks import IMMUTABLE, Count, Default, Length, Pattern, Stored
+from cpln_components.models.reading import Reader
+from cpln_components.models.scalars import as_text
+from cpln_components.models.shapes import fields_of
+from cpln_components.models.values import UNKNOWN, In, Map, Opt, Path, Unknown, pending
+
+__all__ = ["UNKNOWN", "In", "Model", "Resource", "Unknown", "map_pending", "pending", "to_api", "warnings_of"]
+
+Source: TypeAlias = str | Callable[[Path], str | None] | None
+
+NAME = Pattern(
+    r"^[a-z][-a-z0-9]*[a-z0-9]$",
+    "two or more lower-case letters, digits and hyphens, starting with a letter and not ending in a hyphen",
+)
+Name: TypeAlias = Annotated[str, Length(hi=64), NAME]
+SERVER_FIELDS = frozenset({"kind", "id", "version", "created", "lastModified", "links", "status"})
+
+
+class Model(BaseModel):
+    """A part of an object. It is checked with the object it is put in, so all faults come together."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, protected_namespaces=())
+
+    one_of: ClassVar[tuple[tuple[str, ...], ...]] = ()
+    """Groups of fields, in API spelling, of which exactly one must be set."""
+    at_most_one: ClassVar[tuple[tuple[str, ...], ...]] = ()
+    read_only: ClassVar[frozenset[str]] = frozenset()
+    """Fields that the server writes. They are dropped on reading."""
+
+    extra: Mapping[str, Any] | None = None
+    """Fields newer than this release, in API spelling. They are sent as they are, unchecked."""
+
+    if not TYPE_CHECKING:  # type checkers derive the signature from the fields
+
+        def __init__(self, /, **values):
+            self._take(values)
+
+    def _take(self, values: Mapping[str, Any]) -> None:
+        Reader(judge=False).fill(self, values)
+
+    def rules(self) -> Iterable[Fault]:
+        """Faults that span fields, with paths relative to this model. Any field may be pending."""
+        return ()
+
+    @classmethod
+    def as_stored(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Plain data of this model after the server's rewrites that span fields. Must not change `data`."""
+        return data
+
+    @classmethod
+    def advice_on(cls, unknown_field: str) -> str:
+        return (
+            f"remove it, or if it is newer than this release put it under extra: {{{unknown_field!r}: ...}}"
+        )
+
+    def api_value(self, name: str) -> Any:
+        """A field's value, by its API name."""
+        return vars(self)[fields_of(type(self)).by_api[name].name]
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        fields = fields_of(type(self)).by_name
+        for name, value in vars(self).items():
+            if value is not None:
+                yield name, value if name in fields and not fields[name].shape.hidden else ...
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+        """Keeps `model_validate` and `model_dump` in step with the constructor and `to_api`."""
+        return core_schema.no_info_plain_validator_function(
+            lambda value: value if isinstance(value, cls) else cls(**value),
+            serialization=core_schema.plain_serializer_function_ser_schema(to_api),
+        )
+
+
+class Resource(Model):
+    """A whole Control Plane object. Constructing one raises `InvalidObject` with all of its faults."""
+
+    kind: ClassVar[str]
+    read_only = SERVER_FIELDS
+
+    name: In[Annotated[Name, IMMUTABLE]]
+    """Unique among the objects of its kind in the org, or in the GVC."""
+    description: Opt[Annotated[str, Length(hi=250), Default(lambda at: at.root.get("name"))]] = None
+    """Shown in the console. Default: the name."""
+    tags: Opt[Annotated[Map[Annotated[str | float | bool, Stored(as_text)]], Count(hi=50)]] = None
+    """Labels for queries and policies. A few `cpln/` tags switch platform behaviour."""
+
+    def _take(self, values: Mapping[str, Any]) -> None:
+        self._check(values, lambda _: caller(), Reader())
+
+    @classmethod
+    def from_api(
+        cls,
+        data: Mapping[str, Any],
+        *,
+        source: Source = None,
+        allow_unknown: bool = False,
+        secret_paths: Collection[Path] = (),
+    ) -> Self:
+        """`parse`, for a kind that is already known."""
+        resource = cls.__new__(cls)
+        resource._check(data, source, Reader(allow_unknown=allow_unknown, secret_paths=secret_paths))
+        return resource
+
+    def _check(self, data: Mapping[str, Any], source: Source, reader: Reader) -> None:
+        reader.fill(self, data)
+        faults = [fault for fault in reader.faults if not fault.warning]
+        if isinstance(stated := data.get("kind"), str) and stated != self.kind:
+            faults.insert(0, Fault(("kind",), f"is not {self.kind}", "remove it", stated))
+        if faults:
+            name = data.get("name")
+            named = isinstance(name, str) and ("name",) not in reader.secret_paths
+            raise InvalidObject(
+                f"{self.kind} {str(name)[:253]!r}" if named else self.kind,
+                [replace(f, source=source(f.path) if callable(source) else source) for f in faults],
+            ) from None
+
+
+class GvcResource(Resource):
+    """An object that lives in a GVC."""
+
+    gvc: Opt[Annotated[Name, IMMUTABLE]] = None
+    """The GVC's name. It may be left to whatever deploys the object."""
+
+
+class Status(BaseModel):
+    """What Control Plane reports about an object. Every field may be absent, and new ones are ignored."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        defer_build=True,
+        extra="ignore",
+        validate_by_name=True,
+        hide_input_in_errors=True,
+        alias_generator=lambda name: name.split("_")[0] + "".join(map(str.capitalize, name.split("_")[1:])),
+    )
+
+
+def to_api(value: Any) -> Any:
+    """Plain dicts and lists in API spelling, holding only what was set. Pending leaves stay in place."""
+    if isinstance(value, Model):
+        fields = fields_of(type(value)).by_name
+        data = {"kind": value.kind} if isinstance(value, Resource) else {}
+        for name, held in vars(value).items():
+            if held is not None and name != "extra":
+                data[fields[name].api] = to_api(held)
+        extra = value.extra if isinstance(value.extra, Mapping) else {}
+        return data | to_api({**(value.__pydantic_extra__ or {}), **extra})
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Mapping):
+        return {key: to_api(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_api(item) for item in value]
+    return value
+
+
+def map_pending(data: Any, fn: Callable[[Any, Path], Any], path: Path = ()) -> Any:
+    """A copy of plain data in which each pending leaf is replaced by `fn(leaf, path)`."""
+    if isinstance(data, Model):
+        data = to_api(data)
+    if isinstance(data, Mapping):
+        return {key: map_pending(item, fn, (*path, key)) for key, item in data.items()}
+    if isinstance(data, list | tuple):
+        return [map_pending(item, fn, (*path, index)) for index, item in enumerate(data)]
+    return fn(data, path) if pending(data) else data
+
+
+def warnings_of(resource: Resource) -> list[Fault]:
+    """What Control Plane may take but is worth a look: its sources disagree, or a field has no effect."""
+    reader = Reader()
+    reader.fill(type(resource).__new__(type(resource)), vars(resource))
+    return [fault for fault in reader.faults if fault.warning]

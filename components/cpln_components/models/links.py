@@ -1,0 +1,132 @@
+"""Links between objects, in the several spellings that Control Plane takes."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from cpln_components.errors import CplnError
+from cpln_components.models.base import Resource
+from cpln_components.models.errors import Fault
+from cpln_components.models.marks import Mark, Place
+from cpln_components.models.shapes import leaves, shape_of
+from cpln_components.models.values import Path, known
+
+__all__ = ["InvalidLink", "Link", "embeds_secret_link", "links_of", "parse_link"]
+
+IN_GVC = frozenset({"identity", "volumeset", "workload"})
+_NAME = r"[a-z](?:[-a-z0-9]{0,62}[a-z0-9])?"
+_LINK = re.compile(
+    rf"(?:/org/(?P<org>{_NAME})|/)(?:(?:/gvc/(?P<gvc>{_NAME}))?/(?P<kind>[a-z0-9]+)/(?P<name>\S+))?"
+)
+_NAMES = {
+    "user": r"[^/]+",
+    "image": r".+",
+    "domain": r"[-a-zA-Z0-9_.*]+",
+    "quota": r"[^/]+",
+    "task": r"[^/]+",
+}
+_URI = re.compile(rf"cpln://(?:(secret)/({_NAME})(?:\.\S+)?|(volumeset)/([a-z0-9][-a-z0-9]*)(?:[/?]\S*)?)")
+
+
+class InvalidLink(CplnError, ValueError):
+    """Text that is not a link."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """One object of the org at hand. `gvc` is None outside GVCs, and where the link left it unsaid."""
+
+    kind: str
+    name: str
+    gvc: str | None = None
+
+    @property
+    def short(self) -> str:
+        """`//secret/db`, `//gvc/shop/workload/api`. An org has only its full link."""
+        if self.kind == "org":
+            return f"/org/{self.name}"
+        return f"//gvc/{self.gvc}/{self.kind}/{self.name}" if self.gvc else f"//{self.kind}/{self.name}"
+
+    def full(self, org: str) -> str:
+        """`/org/acme/secret/db`, as the server stores it."""
+        return self.short if self.kind == "org" else f"/org/{org}{self.short[1:]}"
+
+
+def split_link(text: str, gvc: str | None = None) -> tuple[str | None, Link] | None:
+    """The org that a link names, if it does, and the link. None for text that is not a link."""
+    if uri := _URI.fullmatch(text):
+        return None, Link("secret", uri[2]) if uri[1] else Link("volumeset", uri[4], gvc)
+    match = _LINK.fullmatch(text)
+    if match is None:
+        return None
+    org, own_gvc, kind, name = match.group("org", "gvc", "kind", "name")
+    if kind is None:
+        return (org, Link("org", org)) if org else None
+    if not re.fullmatch(_NAMES.get(kind, _NAME), name) or (own_gvc and kind not in IN_GVC | {"dbcluster"}):
+        return None
+    return org, Link(kind, name, own_gvc or (gvc if kind in IN_GVC else None))
+
+
+def parse_link(text: str, gvc: str | None = None) -> Link:
+    """Reads a short, full or `cpln://` link. `gvc` completes one like `//identity/api`."""
+    if found := split_link(text, gvc):
+        return found[1]
+    raise InvalidLink(f"{text!r} is not a link; write it like //secret/NAME or //gvc/GVC/workload/NAME")
+
+
+def embeds_secret_link(text: str) -> bool:
+    """Whether a secret link is only part of the text. Control Plane resolves whole values alone."""
+    return "cpln://secret/" in text and not re.fullmatch(r"cpln://secret/[-\w.]+", text)
+
+
+def links_of(resource: Resource, *, org: str | None = None) -> Iterator[tuple[Path, Link]]:
+    """Every link in an object that is known by now. With `org`, links to other orgs are left out."""
+    gvc = known(resource.name if resource.kind == "gvc" else getattr(resource, "gvc", None))
+    for path, value, shape in leaves(resource, shape_of(type(resource))):
+        for mark in shape.marks:
+            found = split_link(text, gvc) if (text := mark.link(value)) else None
+            if found and (org is None or found[0] in (None, org)):
+                yield path, found[1]
+
+
+class LinkTo(Mark):
+    """The field is a link to an object of one of these kinds; of any kind, if none is named."""
+
+    def __init__(self, *kinds: str) -> None:
+        self.kinds = kinds
+
+    def faults(self, value: str) -> Iterator[Fault]:
+        if "internal" in self.kinds and re.fullmatch(r"(cpln:)?//(internal|agent)(/\S+)?", value):
+            return
+        found = None if value.startswith("cpln:") else split_link(value)
+        if found and (not self.kinds or found[1].kind in self.kinds):
+            return
+        kinds = [kind for kind in self.kinds if kind != "internal"] or ["KIND"]
+        forms = " or ".join(Link(kind, "NAME", "GVC" if kind in IN_GVC else None).short for kind in kinds)
+        if found:
+            yield Fault((), "links to the wrong kind of object", f"write {forms}")
+        else:
+            yield Fault((), "is not a valid link", f"write {forms}, with real names in lower case")
+
+    def stored(self, value: Any, at: Place) -> Any:
+        found = split_link(value, at.gvc) if isinstance(value, str) else None
+        if found is None:
+            return value
+        org, link = found
+        return link.short if org in (None, at.org) else link.full(str(org))
+
+    def link(self, value: Any) -> str | None:
+        return str(value)
+
+
+class Refers(Mark):
+    """The field may name an object without being a link, as `cpln://secret/db.password` does."""
+
+    def __init__(self, to_link: Callable[[str], str | None] | None = None) -> None:
+        self.to_link = to_link
+
+    def link(self, value: Any) -> str | None:
+        if self.to_link:
+            return self.to_link(value)
+        return str(value) if value.startswith("cpln://") else None

@@ -1,0 +1,198 @@
+"""What a field's annotation says beyond its type: bounds, defaults, and how the server stores it.
+
+    period_seconds: Opt[Annotated[int, Range(1, 600), Default(10)]] = None
+    repos: Opt[Annotated[Seq[Annotated[str, Length(hi=64)]], Count(1, 20), SORTED]] = None
+
+Validation, comparison and the search for links all read these marks, so each fact is written once.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from cpln_components.models.errors import Fault
+from cpln_components.models.values import Path, pending
+
+
+class Place(NamedTuple):
+    """Where a value stands, in plain API-spelled data."""
+
+    root: Mapping[str, Any]
+    parent: Mapping[str, Any]
+    path: Path
+    org: str | None = None
+    gvc: str | None = None
+
+
+class Mark:
+    def faults(self, value: Any) -> Iterator[Fault]:
+        """What is wrong with a value of the right type. Paths are relative, and the value is not quoted."""
+        return iter(())
+
+    def stored(self, value: Any, at: Place) -> Any:
+        """The value in a form that is the same however it was spelled."""
+        return value
+
+    def link(self, value: Any) -> str | None:
+        """The link that the value holds, if any."""
+        return None
+
+
+IMMUTABLE = Mark()
+"""Cannot change once the object exists."""
+SECRET = Mark()
+"""Never shown, nor is anything below it."""
+UNQUOTED = Mark()
+"""Not a secret, but people put secrets there, so messages leave the value out."""
+SORTED = Mark()
+"""The server reorders the list and drops repeats, so neither is a difference."""
+DROPPED = Mark()
+"""The server takes the field and does not store it."""
+
+
+class Api(Mark):
+    """The API's name, where it is not the camelCase of ours."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class Default(Mark):
+    """What the server fills in when the parent is there: a value, or a function of the `Place`.
+
+    The function gives None for no default, and `UNKNOWN` where the server may fill in anything.
+    """
+
+    def __init__(self, value: Callable[[Place], Any] | object) -> None:
+        self.value = value
+
+    def at(self, place: Place) -> Any:
+        return self.value(place) if callable(self.value) else self.value
+
+
+class Stored(Mark):
+    """A rewrite that the server applies to the value."""
+
+    def __init__(self, rewrite: Callable[[Any], Any]) -> None:
+        self.rewrite = rewrite
+
+    def stored(self, value: Any, at: Place) -> Any:
+        return self.rewrite(value)
+
+
+class Variants(Mark):
+    """The field's type depends on the value of a sibling."""
+
+    def __init__(self, on: str, types: Mapping[str, Any]) -> None:
+        self.on, self.types = on, types
+
+
+class Deprecated(Mark):
+    def __init__(self, fix: str) -> None:
+        self.fix = fix
+
+    def faults(self, value: Any) -> Iterator[Fault]:
+        yield Fault((), "is deprecated", self.fix, warning=True)
+
+
+class _Bounds(Mark):
+    def __init__(self, lo: float | None = None, hi: float | None = None) -> None:
+        self.lo, self.hi = lo, hi
+
+    def excludes(self, size: float) -> bool:
+        return (self.lo is not None and size < self.lo) or (self.hi is not None and size > self.hi)
+
+    def __str__(self) -> str:
+        if self.lo is None:
+            return f"at most {self.hi}"
+        return f"at least {self.lo}" if self.hi is None else f"{self.lo} to {self.hi}"
+
+
+class Range(_Bounds):
+    """Inclusive bounds of a number."""
+
+    def faults(self, value: float) -> Iterator[Fault]:
+        if self.excludes(value):
+            yield Fault((), "is out of range", f"use {self}")
+
+
+class Length(_Bounds):
+    """Inclusive bounds of a text's length."""
+
+    def faults(self, value: object) -> Iterator[Fault]:
+        size = len(str(value))
+        if self.excludes(size):
+            cause = "is too short" if self.lo is not None and size < self.lo else "is too long"
+            yield Fault((), cause, f"use {self} characters")
+
+
+class Count(_Bounds):
+    """Inclusive bounds of the size of a list or map."""
+
+    def faults(self, value: Any) -> Iterator[Fault]:
+        if self.excludes(len(value)):
+            yield Fault((), f"has {len(value)} entries", f"give {self}")
+
+
+class Pattern(Mark):
+    """A regular expression that the text must contain; `means` says it in words."""
+
+    def __init__(self, regex: str, means: str | None = None) -> None:
+        self.regex = regex
+        self.fix = f"use {means}" if means else f"it must match {regex}"
+        self._strict = regex[:-1] + r"\Z" if regex.endswith("$") else regex  # `$` allows a final newline
+
+    def matches(self, value: object) -> bool:
+        return re.search(self._strict, str(value), re.ASCII) is not None
+
+    def faults(self, value: Any) -> Iterator[Fault]:
+        if not self.matches(value):
+            yield Fault((), "is not in the expected form", self.fix)
+
+
+class Keys(Pattern):
+    """A pattern for each key of a map."""
+
+    def faults(self, value: Mapping[str, Any]) -> Iterator[Fault]:
+        yield from (Fault((key,), "is not a valid key", self.fix) for key in value if not self.matches(key))
+
+
+class Not(Mark):
+    """Reserved values; `*` is a wildcard."""
+
+    def __init__(self, *reserved: str | int) -> None:
+        self.reserved = reserved
+        self._wild = [item for item in reserved if isinstance(item, str) and "*" in item]
+
+    def faults(self, value: Any) -> Iterator[Fault]:
+        if value in self.reserved or any(fnmatchcase(value, wild) for wild in self._wild):
+            avoid = ", ".join(map(str, self.reserved))
+            yield Fault((), "is reserved by Control Plane", f"choose one other than {avoid}")
+
+
+class Known(Mark):
+    """An open enum, such as regions or versions: Control Plane adds to it, so another value only warns."""
+
+    def __init__(self, *values: str) -> None:
+        self.values = values
+
+    def faults(self, value: Any) -> Iterator[Fault]:
+        if value not in self.values:
+            fix = f"unless it is new, use one of {', '.join(self.values)}"
+            yield Fault((), "is not a value known to this release", fix, warning=True)
+
+
+class Unique(Mark):
+    """No two items of the list share this field, given by its API name."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+    def faults(self, value: Any) -> Iterator[Fault]:
+        first: dict[object, int] = {}
+        for index, item in enumerate(value):
+            key = None if pending(item) else item.api_value(self.key)
+            if key is not None and not pending(key) and first.setdefault(key, index) != index:
+                fix = f"give each entry its own {self.key}"
+                yield Fault((index, self.key), f"repeats entry {first[key]}", fix)
