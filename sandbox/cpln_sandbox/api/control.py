@@ -1,0 +1,159 @@
+"""Looks into a running stand-in and steers it, from any process."""
+
+import json
+from contextlib import closing
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from .replies import Json
+from .rollouts import START_S, Outcome
+
+
+class ControlError(Exception):
+    """The stand-in refused a control call, or an edit made through `console`."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{message} (status {status})")
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Request:
+    """One line of the request log, which holds no body and no token."""
+
+    method: str
+    path: str
+    """Without the query string."""
+    status: int
+    """What the client got; 0 if it has had no answer, or the connection was dropped."""
+    principal: str | None
+    """The service account's name, "console", or None for a token that was never issued."""
+    dry_run: bool
+
+    @property
+    def is_write(self) -> bool:
+        """Whether it asked for a change, granted or not. Queries and dry runs don't."""
+        return self.method != "GET" and not self.dry_run and not self.path.endswith("/-query")
+
+
+class ApiControl:
+    """`token` is the one that the sandbox started with; it steers the sandbox even once revoked."""
+
+    def __init__(self, endpoint: str, token: str) -> None:
+        self._address = urlsplit(endpoint).netloc
+        self._token = token
+
+    def _call(self, action: str, /, **arguments: Any) -> Any:
+        with closing(HTTPConnection(self._address, timeout=60)) as connection:
+            headers = {"Authorization": f"Bearer {self._token}"}
+            connection.request("POST", f"/-sandbox/{action}", json.dumps(arguments).encode(), headers)
+            response = connection.getresponse()
+            body = json.load(response)
+        if response.status != 200:
+            raise ControlError(response.status, body["message"])
+        return body["result"]
+
+    def add_org(self, name: str) -> None:
+        """Make an org with its built-ins, in which the deployer is a superuser. One that exists is left."""
+        self._call("add_org", name=name)
+
+    def objects(self, org: str = "acme") -> dict[str, Json]:
+        """What users made, by self link; secrets with their data. An object being deleted counts as gone."""
+        return dict(self._call("objects", org=org))
+
+    def get(self, link: str) -> Json | None:
+        """One object by its full link, built-ins included."""
+        found: Json | None = self._call("get", link=link)
+        return found
+
+    def console(self, method: str, path: str, body: Json | None = None) -> Any:
+        """Call the API as a person in the console would, untouched by faults. Returns the JSON reply, if any."""
+        return self._call("console", method=method.upper(), path=path, body=body)
+
+    def requests(self, org: str | None = None) -> list[Request]:
+        """The log of one org in order of arrival, or of every org in turn."""
+        return [Request(**line) for line in self._call("requests", org=org)]
+
+    def clear_requests(self, org: str | None = None) -> None:
+        self._call("clear_requests", org=org)
+
+    def add_fault(
+        self,
+        org: str = "acme",
+        *,
+        method: str | None = None,
+        path: str | None = None,
+        status: int | None = None,
+        message: str | None = None,
+        times: int | None = None,
+        rate: float | None = None,
+        lose_reply: bool | Literal["drop"] = False,
+        delay_s: float = 0,
+    ) -> None:
+        """Fail the calls that have this method and a match for the regular expression `path`.
+
+        It strikes a seeded `rate` of them (default: all), `times` times (default: until cleared), with
+        `status` (default: 503). With `lose_reply` the call takes effect first and then answers 502, or
+        with "drop" loses its connection. `delay_s` alone only slows the call.
+        """
+        self._call(
+            "add_fault",
+            org=org,
+            method=method,
+            path=path,
+            status=status,
+            message=message,
+            times=times,
+            rate=rate,
+            lose_reply=lose_reply,
+            delay_s=delay_s,
+        )
+
+    def clear_faults(self, org: str | None = None) -> None:
+        self._call("clear_faults", org=org)
+
+    def refuse_dangling_links(self, org: str = "acme", refuse: bool = True) -> None:
+        """Refuse a write that names a missing object of a kind that is made before its own."""
+        self._call("refuse_dangling_links", org=org, refuse=refuse)
+
+    def set_image_behaviour(
+        self,
+        org: str,
+        image: str,
+        outcome: Outcome = "succeed",
+        *,
+        message: str | None = None,
+        delay_s: float = START_S,
+        location: str | None = None,
+    ) -> None:
+        """Decide what containers of `image` do after `delay_s`, in rollouts and in runs of a job.
+
+        `message` is the container's; `location` confines it to one. A version that is ready stays ready.
+        """
+        behaviour = {"outcome": outcome, "message": message, "delay_s": delay_s, "location": location}
+        self._call("set_image_behaviour", org=org, image=image, **behaviour)
+
+    def add_txt_record(self, host: str, value: str) -> None:
+        """Publish a record in the sandbox's DNS, where domains' ownership is checked."""
+        self._call("add_txt_record", host=host, value=value)
+
+    def add_image(self, org: str, name: str) -> str:
+        """Push `name:tag` to the org's registry. Returns its digest, which is new each time."""
+        return str(self._call("add_image", org=org, name=name))
+
+    def new_token(self, org: str = "acme", group: str | None = "superusers") -> str:
+        """A key that works at once, of a new service account in `group` (None: in no group)."""
+        return str(self._call("new_token", org=org, group=group))
+
+    def revoke(self, token: str) -> None:
+        self._call("revoke", token=token)
+
+    def set_key_delay(self, delay_s: float, org: str | None = None) -> None:
+        """How long a key from `-addKey` gets 401 before it works, in one org or by default."""
+        self._call("set_key_delay", delay_s=delay_s, org=org)
+
+    def set_cluster(self, server_url: str, ca_pem: str) -> None:
+        """The Kubernetes cluster that mk8s objects written from now on stand for."""
+        self._call("set_cluster", server_url=server_url, ca_pem=ca_pem)

@@ -1,0 +1,124 @@
+"""How the server changes what it is sent, so that an object never reads back quite as written."""
+
+import re
+from typing import Any
+
+from . import defaults
+from .links import Address, expand, link_fields
+from .replies import Json
+from .trees import each, fields, first
+
+# Numbers and booleans are accepted in quotes. A field's name is enough to tell its type.
+_NUMBERS = frozenset(
+    """activeDeadlineSeconds appPort attempts bandwidthAlertMbps bootDiskSize bootOrder
+    capacityAIUpdateMinutes containerPort cooldownPeriod count deploymentReplicas externalPort
+    failureThreshold filesystemGroupId historyLimit idleDeleteDelay ingressReplicas initialCapacity
+    initialCooldownPeriod initialDelaySeconds intervalSeconds latencyOffsetMs latencyToleranceMs
+    localPersistentDisks logsRetentionDays lookbackHours max maxCapacity maxConcurrency maxPods maxScale
+    maxSessions maxSize maxWorkers metricsRetentionDays minDataPoints minFreePercentage
+    minGrowthRateGBPerHour minReadySeconds minScale minSize minWorkers nodePort number numberOfReplicas
+    onDemandBaseCapacity onDemandPercentageAboveBaseCapacity pdb percent periodSeconds perPodRate
+    pollingInterval port ports projectionHours quantity replica replicas retentionDays routingTier runAsUser
+    sampling scaleToZeroDelay scalingFactor sessionTimeoutSeconds severity sockets stabilizationWindowSeconds
+    subs successThreshold target targetPercent terminationGracePeriodSeconds threads timeoutSeconds
+    tracesRetentionDays trustedProxies utilizationThreshold weight""".split()  # noqa: SIM905
+)
+_BOOLEANS = frozenset(
+    """acceptAllHosts acceptAllSubdomains allowCredentials apiserver assignPublicIP auditEnabled cadvisor
+    capacityAI caseInsensitive coreDns createFinalSnapshot debug dedicated docker enabled events
+    firewallEnabled ignoreUpdates inheritEnv isDefault kernel kubelet kubeState nestedVirtualization
+    noDefaultStorageClasses nodeExporter preemptible replicaDirect rolloutOnReferenceChange samlOnly
+    secureBoot skipCreateRoles supportDynamicTags suspend taintGPUNodes useCachedMetrics""".split()  # noqa: SIM905
+)
+_MEMORY_UNITS = {unit.lower(): unit for unit in ("G", "M", "k", "Gi", "Mi", "Ki")}
+_LEGACY_CIPHERS = {
+    "TLS_RSA_WITH_AES_256_GCM_SHA384": "AES256-GCM-SHA384",
+    "TLS_RSA_WITH_AES_128_GCM_SHA256": "AES128-GCM-SHA256",
+    "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256": "ECDHE-RSA-CHACHA20-POLY1305",
+    "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384": "ECDHE-RSA-AES256-GCM-SHA384",
+    "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256": "ECDHE-RSA-AES128-GCM-SHA256",
+}
+SORTED = {
+    "group": "memberLinks",
+    "gvc": "spec.staticPlacement.locationLinks spec.pullSecretLinks spec.env spec.keda.secrets",
+    "identity": "networkResources.[].ports nativeNetworkResources.[].ports",
+    "mk8s": """spec.provider.linode.authorizedUsers spec.provider.linode.authorizedKeys
+        spec.provider.oblivus.sshKeys spec.provider.paperspace.userIds
+        spec.provider.triton.loadBalancer.manual.privateNetworkIds
+        spec.provider.triton.nodePools.[].privateNetworkIds spec.provider.azure.nodePools.[].zones
+        spec.provider.digitalocean.digitalOceanTags spec.provider.digitalocean.reservedIPs
+        spec.provider.gcp.tags""",
+    "org": "spec.authConfig.domainAutoMembers",
+    "policy": "targetLinks bindings.[].permissions bindings.[].principalLinks",
+    "secret": "data.repos",
+    "workload": """spec.containers.[].env spec.containers.[].readinessProbe.httpGet.httpHeaders
+        spec.containers.[].livenessProbe.httpGet.httpHeaders spec.firewallConfig.external.inboundAllowCIDR
+        spec.firewallConfig.external.inboundBlockedCIDR spec.firewallConfig.external.outboundAllowCIDR
+        spec.firewallConfig.external.outboundBlockedCIDR spec.firewallConfig.internal.inboundAllowWorkload""",
+}
+
+
+def rewrite(body: Json, at: Address, *, keep_duplicates: bool = False) -> None:
+    """Turn a request's writable fields into what is stored. Doing it twice changes nothing more."""
+    if at.kind != "secret":
+        for parent, key in fields(body):
+            parent[key] = _coerce(key, parent[key])
+    for parent, key in link_fields(body, at.kind):
+        parent[key] = expand(parent[key], at)
+    defaults.fill(body, at.kind)
+    for tag, value in body["tags"].items():
+        if isinstance(value, bool):
+            body["tags"][tag] = str(value).lower()
+    for path in SORTED.get(at.kind, "").split():
+        for items in each(body, path, list):
+            if not keep_duplicates:
+                items[:] = {repr(item): item for item in items}.values()
+            items.sort(key=_sort_key)
+    for tracing in each(body, "spec.tracing", dict):
+        if "lightstep" in tracing:
+            tracing.setdefault("provider", {"lightstep": tracing["lightstep"]})
+    if at.kind == "domain":
+        _rewrite_domain(body)
+    elif at.kind == "workload":
+        _drop_ignored(body)
+
+
+def _coerce(key: str, value: Any) -> Any:
+    if key == "ports" and isinstance(value, list):
+        return [_coerce("port", item) for item in value]
+    if key in ("cpu", "minCpu", "maxCpu") and isinstance(value, int | float):
+        return str(value)
+    if not isinstance(value, str):
+        return value
+    if key in _NUMBERS and re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", value):
+        return int(number) if (number := float(value)).is_integer() else number
+    if key in _BOOLEANS and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if key in ("memory", "minMemory", "maxMemory") and (size := re.fullmatch(r"([0-9.]+)(\w+)", value)):
+        return size[1] + _MEMORY_UNITS.get(size[2].lower(), size[2])
+    return value
+
+
+def _sort_key(item: Any) -> tuple[float, str]:
+    if isinstance(item, int | float):
+        return item, ""
+    return 0, str(item.get("name") if isinstance(item, dict) else item)
+
+
+def _rewrite_domain(body: Json) -> None:
+    for routes in each(body, "spec.ports.[].routes", list):
+        if all(isinstance(route, dict) and "regex" not in route for route in routes):
+            routes.sort(key=lambda route: -len(str(route["prefix"])))
+    for suites in each(body, "spec.ports.[].tls.cipherSuites", list):
+        suites[:] = [_LEGACY_CIPHERS.get(str(suite), suite) for suite in suites]
+
+
+def _drop_ignored(body: Json) -> None:
+    ignored = [("spec.defaultOptions", "spot"), ("spec.localOptions.[]", "spot")]
+    if first(body, "spec.type") == "cron":
+        ignored += [("spec.containers.[]", "readinessProbe"), ("spec.containers.[]", "livenessProbe")]
+    elif first(body, "spec.type") == "stateful":
+        ignored.append(("spec.rolloutOptions", "maxUnavailableReplicas"))
+    for path, key in ignored:
+        for parent in each(body, path, dict):
+            parent.pop(key, None)

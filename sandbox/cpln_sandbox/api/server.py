@@ -1,0 +1,65 @@
+"""Runs the stand-in on a loopback port, in a thread of this process."""
+
+import logging
+import socket
+import threading
+from typing import Self
+
+import uvicorn
+
+from .app import App
+from .control import ApiControl
+from .seeds import add_org
+from .state import World
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A reply is left unfinished on purpose, when a test asks for a dropped connection."""
+    return "without completing response" not in record.getMessage()
+
+
+class ApiServer:
+    """The Control Plane API for one test run, holding `org` and its built-ins. Use it in a `with` block.
+
+    `latency_ms` is added to every API call, without holding up the others.
+    """
+
+    def __init__(self, org: str = "acme", latency_ms: float = 0) -> None:
+        self.org = org
+        self._world = World(endpoint="")
+        add_org(self._world, org)
+        self.token = self._world.deployer_token
+        config = uvicorn.Config(
+            App(self._world, latency_ms / 1000),
+            interface="asgi3",
+            lifespan="off",
+            ws="websockets-sansio",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            timeout_keep_alive=600,
+            timeout_graceful_shutdown=1,
+        )
+        self._server = uvicorn.Server(config)
+
+    def __enter__(self) -> Self:
+        # It listens before the thread starts, so early callers wait in the backlog and nobody polls.
+        # asyncio turns off Nagle's algorithm, worth 40 ms a call, only if the protocol is named.
+        listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+        listener.bind(("127.0.0.1", 0))
+        listener.listen(2048)
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        self.endpoint = self._world.endpoint = f"http://{address}"
+        self.status_url = f"ws://{address}/register"
+        self.control = ApiControl(self.endpoint, self.token)
+        logging.getLogger("uvicorn.error").addFilter(_is_news)
+        self._thread = threading.Thread(
+            target=self._server.run, args=([listener],), name="cpln-api", daemon=True
+        )
+        self._thread.start()
+        self.control.add_org(self.org)  # returns once the server answers
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._server.should_exit = True
+        self._thread.join()

@@ -1,0 +1,118 @@
+"""Creating, changing and deleting objects, and the refusals that only a server can make."""
+
+import re
+import time
+
+from .deployments import roll_out
+from .domains import check_ownership
+from .kinds import COMMON_FIELDS, KINDS, ORDER, SERVER_FIELDS
+from .links import Address, references
+from .replies import Json, Refusal
+from .rewrites import rewrite
+from .server_fields import complete
+from .state import Entry, Org, World
+from .trees import each, first, tidy
+
+VANISH_S = 0.3
+
+
+def prepare(world: World, org: Org, at: Address, sent: Json, *, patched: bool = False) -> Json:
+    """The object that writing `sent` would store. Nothing is changed."""
+    entry = org.find(at)
+    old = entry.body if entry else None
+    if entry and entry.deleting:
+        raise Refusal(409, f"{at} is being deleted")
+    body = _writable(at, tidy(sent))
+    rewrite(body, at, keep_duplicates=patched)
+    if old:
+        _check_update(at, old, body, sent)
+    else:
+        _check_create(world, org, at, body)
+    if org.refuses_dangling_links:
+        _check_links(org, at, references(body, at) - (entry.references if entry else frozenset()))
+    whole = complete(world, org, at, body, old)
+    if at.kind == "serviceaccount":  # a key survives only if the write names it
+        named = set(each(sent, "keys.[].name", str))
+        whole["keys"] = [key for key in whole["keys"] if key["name"] in named]
+    return whole
+
+
+def store(org: Org, at: Address, body: Json) -> Entry:
+    entry = org.entries[at.kind].setdefault(at, Entry(at, body))
+    entry.body = body
+    entry.references = references({key: body[key] for key in body.keys() - SERVER_FIELDS}, at)
+    if at.kind == "workload":
+        roll_out(org, entry)
+    return entry
+
+
+def delete(org: Org, entry: Entry) -> None:
+    at = entry.at
+    if entry.deleting:
+        raise Refusal(404, f"{at} does not exist")
+    if at.kind in ("org", "auditctx"):
+        raise Refusal(405, f"An object of kind {at.kind} cannot be deleted")
+    if entry.body.get("origin") == "builtin":
+        raise Refusal(400, f"{at} is built in and cannot be deleted")
+    if entry.body["tags"].get("cpln/protected") == "true":
+        raise Refusal(400, f"{at} is protected: remove the tag cpln/protected first")
+    everything = org.all()
+    for user in everything:
+        if at in user.references and _needs(user.at, at) and user.at.kind not in ("policy", "group"):
+            raise Refusal(400 if at.kind in ("ipset", "volumeset") else 409, f"{at} is in use by {user.at}")
+    if KINDS[at.kind].deleted_slowly:
+        entry.deleting = True
+        org.vanishing.append((time.monotonic() + VANISH_S, entry))
+        return
+    for doomed in everything:
+        if doomed is entry or doomed.at.parent == at:
+            org.remove(doomed)
+
+
+def _needs(user: Address, target: Address) -> bool:
+    return target.org == user.org and ORDER.get(target.kind, len(ORDER)) < ORDER[user.kind]
+
+
+def _writable(at: Address, sent: Json) -> Json:
+    kind = KINDS[at.kind]
+    writable = COMMON_FIELDS | set(kind.fields.split())
+    if unknown := sorted(sent.keys() - writable - SERVER_FIELDS - set(kind.read_only.split())):
+        raise Refusal(400, f'"{unknown[0]}" is not allowed')
+    for field, expected in (("kind", at.kind), ("name", at.name), ("gvc", at.gvc)):
+        if sent.get(field, expected) != expected:
+            raise Refusal(400, f'"{field}" must be {expected}, as in the path')
+    for field in ("tags", "spec"):
+        if not isinstance(sent.get(field, {}), dict):
+            raise Refusal(400, f'"{field}" must be of type object')
+    return {"name": at.name, **{key: value for key, value in sent.items() if key in writable}}
+
+
+def _check_create(world: World, org: Org, at: Address, body: Json) -> None:
+    if not re.fullmatch(r"[^-/?#\s][^/?#\s]*", at.name):
+        raise Refusal(400, f'"name" is not valid: {at.name}')
+    if at.kind in ("image", "user", "quota"):
+        raise Refusal(405, f"An object of kind {at.kind} cannot be created this way")
+    if at.kind == "location" and body.get("provider") != "byok":
+        raise Refusal(400, 'Only a location with "provider" byok can be created')
+    if at.kind == "domain":
+        check_ownership(world, org, body)
+
+
+def _check_update(at: Address, old: Json, body: Json, sent: Json) -> None:
+    for field in ("id", "version"):
+        if sent.get(field) not in (None, old[field]):
+            raise Refusal(409, f"{at} has been modified: its {field} is {old[field]}, not {sent[field]}")
+    if old.get("origin") == "builtin" and at.kind in ("policy", "auditctx"):
+        raise Refusal(400, f"{at} is built in and cannot be changed")
+    for path in KINDS[at.kind].immutable.split():
+        before, after = first(old, path), first(body, path)
+        if before is not None and before != after:
+            raise Refusal(400, f'"{path}" is immutable: it is {before}, and cannot become {after}')
+    if at.kind == "mk8s" and len({tuple(next(each(b, "spec.provider", dict), ())) for b in (old, body)}) > 1:
+        raise Refusal(400, '"spec.provider" is immutable: a cluster cannot move to another provider')
+
+
+def _check_links(org: Org, at: Address, added: frozenset[Address]) -> None:
+    for target in sorted(added, key=str):
+        if _needs(at, target) and not ((entry := org.find(target)) and not entry.deleting):
+            raise Refusal(400, f"{at} refers to {target}, which does not exist")
