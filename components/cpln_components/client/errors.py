@@ -1,0 +1,46 @@
+"""What can go wrong in a call, split where callers act differently."""
+
+from ..errors import CplnError
+
+_ADVICE = {
+    401: (
+        "The token is wrong, expired or revoked. Set a valid one in CPLN_TOKEN or the `cpln:token` config. "
+        "`pulumi refresh` and `pulumi destroy` use the config saved in state unless given --run-program."
+    ),
+    403: "The token's account lacks this permission, or the org's name is wrong.",
+}
+
+
+class Unreachable(CplnError):
+    """No reply came, so a write may or may not have been applied."""
+
+
+class ApiError(CplnError):
+    """Control Plane answered with an error."""
+
+    def __init__(self, request: str, status: int, message: str, code: str = "", details: object = None):
+        text = f"Control Plane answered {status} to {request}: {message}"
+        super().__init__(f"{text}\n{_ADVICE[status]}" if status in _ADVICE else text)
+        self.status = status
+        self.message = message
+        self.code = code
+        self.details = details
+
+    @property
+    def throttled(self) -> bool:
+        """A 429 that waiting cures. A spent quota has the same status and never passes."""
+        return self.status == 429 and "quota" not in self.message.lower()
+
+
+class NotFound(ApiError):
+    """A 404, the only answer that means an object is gone."""
+
+
+def maybe_applied(error: BaseException) -> bool:
+    """Whether a failed write may have taken effect all the same."""
+    return isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status >= 500)
+
+
+def passing(error: BaseException) -> bool:
+    """Whether the same call may succeed later."""
+    return maybe_applied(error) or (isinstance(error, ApiError) and error.throttled)
