@@ -1,0 +1,54 @@
+"""The `cpln-components` command.
+
+Each command is a module that imports the library inside its function, so that one command never pays for
+another's imports. Results go to standard output and messages to standard error. The exit status is 0 when
+all is fine, 1 for a finding and 2 for a wrong call.
+"""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from cpln_components.cli import validate
+from cpln_components.errors import CplnError
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    help="Check, convert and export Control Plane objects.",
+    no_args_is_help=True,
+    rich_markup_mode=None,  # plain help, and one plain line for a wrong call
+    pretty_exceptions_enable=False,  # these print local variables, which may hold secrets
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command()(validate.validate)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"cpln-components {version('cpln-components')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # manifests and programs are UTF-8 whatever the locale
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="cpln-components")
+    except CplnError as error:
+        typer.echo(str(error), err=True)
+        sys.exit(1)

@@ -1,0 +1,3 @@
+from cpln_components.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""`cpln-components validate`."""
+
+import json
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cpln_components.cli.options import AllowUnknown, GvcOfFiles, OrgOfFiles, Paths, counted
+
+if TYPE_CHECKING:
+    from cpln_components.manifests import Finding, Scan
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    GITHUB = "github"
+
+
+def validate(
+    paths: Paths,
+    org: OrgOfFiles = None,
+    gvc: GvcOfFiles = None,
+    output: Annotated[
+        Format, typer.Option("--format", help="github writes Actions annotations.")
+    ] = Format.TEXT,
+    allow_unknown: AllowUnknown = False,
+) -> None:
+    """Check manifests and custom resources, offline.
+
+    Exits with 1 if there is an error. Warnings alone exit with 0.
+
+    \b
+    Examples:
+      cpln-components validate deploy/
+      cpln-components validate api.yaml --gvc shop --format github
+      helm template ./chart | cpln-components validate -
+    """
+    from cpln_components.manifests import scan_manifests
+
+    scan = scan_manifests(paths, org=org, gvc=gvc, allow_unknown=allow_unknown)
+    _report(scan, output)
+    raise typer.Exit(1 if scan.errors else 0)
+
+
+def _report(scan: "Scan", output: Format) -> None:
+    errors = len(scan.errors)
+    warnings = len(scan.findings) - errors
+    if output is Format.JSON:
+        counts = {
+            "files": len(scan.files),
+            "objects": len(scan.manifests),
+            "errors": errors,
+            "warnings": warnings,
+        }
+        findings = [vars(finding) for finding in scan.findings]
+        typer.echo(json.dumps({"valid": not errors, **counts, "findings": findings}, indent=2))
+        return
+    for finding in scan.findings:
+        typer.echo(_annotation(finding) if output is Format.GITHUB else _line(finding))
+    read = f"{counted(len(scan.manifests), 'valid object')} in {counted(len(scan.files), 'file')}"
+    typer.echo(f"{read}: {counted(errors, 'error')}, {counted(warnings, 'warning')}", err=True)
+
+
+def _line(finding: "Finding") -> str:
+    """A key or a file's name may hold a line break or a terminal's escape, which must not act."""
+    text = f"{finding.place}: {finding.severity}: {finding.message}"
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def _annotation(finding: "Finding") -> str:
+    def escaped(text: str, also: str = "") -> str:
+        return text.translate({ord(char): f"%{ord(char):02X}" for char in f"%\r\n{also}"})
+
+    line = "" if finding.line is None else f",line={finding.line}"
+    return f"::{finding.severity} file={escaped(finding.file, ':,')}{line}::{escaped(finding.message)}"

@@ -1,0 +1,109 @@
+"""API objects to and from what the operator reads: `cpln.io/v1` resources and labelled Secrets."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cpln_components.manifests import names
+from cpln_components.manifests.findings import BadShape
+from cpln_components.manifests.metadata import annotations_of, name_of, section
+from cpln_components.manifests.native_secrets import from_native_secret, reasons_not_synced, to_native_secret
+from cpln_components.models.kinds import KINDS, Kind
+from cpln_components.models.reading import nearest
+from cpln_components.models.scalars import as_text
+from cpln_components.models.values import Path
+
+_WRAPPING = ("apiVersion", "kind", "metadata", "name", "org", "status")
+_EACH = object()
+_TEXT_ONLY = (
+    ("tags", _EACH),
+    ("memberQuery", "spec", "terms", _EACH, "value"),
+    ("targetQuery", "spec", "terms", _EACH, "value"),
+    ("spec", "staticPlacement", "locationQuery", "spec", "terms", _EACH, "value"),
+)
+"""Where the API takes a number or a boolean too, but the CRDs only text."""
+
+
+def to_custom_resource(data: Mapping[str, Any], *, org: str, namespace: str) -> dict[str, Any]:
+    """The resource that makes the operator write `data`, an object in the API's spelling.
+
+    Pending values pass through untouched, but for a secret's data, which must be known to be encoded.
+    """
+    if data["kind"] == "secret":
+        return to_native_secret(data, org=org, namespace=namespace)
+    body = {key: value for key, value in data.items() if key not in _WRAPPING}
+    for path in _TEXT_ONLY:
+        body = _with_text_at(body, path)
+    return {
+        "apiVersion": names.API_VERSION,
+        "kind": KINDS[data["kind"]].crd_kind,
+        "metadata": names.metadata_for(data["name"], namespace),
+        "org": org,
+        **body,
+    }
+
+
+def from_custom_resource(resource: Mapping[str, Any]) -> dict[str, Any]:
+    """The object, in the API's spelling, that the operator writes for a resource or a Secret."""
+    if is_native_secret(resource):
+        return from_native_secret(resource)
+    body = {key: value for key, value in resource.items() if key not in _WRAPPING}
+    return {"kind": _kind_of(resource).name, "name": name_of(resource), **body}
+
+
+def is_native_secret(resource: Mapping[str, Any]) -> bool:
+    return resource.get("kind") == "Secret" and resource.get("apiVersion", "v1") == "v1"
+
+
+def org_of(resource: Mapping[str, Any]) -> Any:
+    return (
+        annotations_of(resource).get(names.ORG_ANNOTATION)
+        if is_native_secret(resource)
+        else resource.get("org")
+    )
+
+
+def misplaced(resource: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
+    """Mistakes in the wrapping, most of which leave the operator silent and the resource without a status."""
+    if is_native_secret(resource):
+        yield from reasons_not_synced(resource)
+        return
+    kind, name = _kind_of(resource), name_of(resource)
+    title = f"{kind.name} {name!r}"
+    if resource["apiVersion"] != names.API_VERSION:
+        yield ("apiVersion",), f"{title}: the operator serves no such version; write {names.API_VERSION}"
+    for key in ("org", "gvc") if kind.in_gvc else ("org",):
+        if not resource.get(key) and key not in section(resource, "spec"):
+            yield (
+                (key,),
+                f"{title} names no {key}, so the operator would ignore it; add `{key}:` beside `kind`",
+            )
+    if resource.get("name", name) != name:
+        yield (
+            ("name",),
+            f"{title} has a second name at the top; move it to the annotation {names.NAME_ANNOTATION}",
+        )
+
+
+def _kind_of(resource: Mapping[str, Any]) -> Kind:
+    kinds = {kind.crd_kind: kind for kind in KINDS.values() if kind.name != "secret"}
+    written = str(resource.get("kind"))
+    if written in kinds:
+        return kinds[written]
+    if written.lower() == "secret":
+        fix = "a secret is a native Secret, with `apiVersion: v1`"
+    elif near := nearest(written, kinds) or (written in KINDS and KINDS[written].crd_kind):
+        fix = f"write {near!r}"
+    else:
+        fix = f"use one of {', '.join(sorted(kinds))}"
+    raise BadShape((("kind",), f"{names.API_VERSION} has no kind {written!r} to declare; {fix}"))
+
+
+def _with_text_at(value: Any, path: tuple[object, ...]) -> Any:
+    if not path:
+        return as_text(value)
+    step, rest = path[0], path[1:]
+    if isinstance(value, Mapping):
+        return {k: _with_text_at(v, rest) if step is _EACH or step == k else v for k, v in value.items()}
+    if isinstance(value, list | tuple) and step is _EACH:
+        return [_with_text_at(item, rest) for item in value]
+    return value

@@ -1,0 +1,41 @@
+"""What is wrong with a manifest, and where."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Path
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault or warning. `line` is None when it is about the whole file."""
+
+    file: str
+    line: int | None
+    message: str
+    severity: Literal["error", "warning"] = "error"
+
+    @property
+    def place(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
+
+
+class InvalidManifests(CplnError):
+    """Every fault of every file that was read, so that one round of edits mends them all."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__("\n".join(map(str, self.findings)))
+
+
+class BadShape(CplnError):
+    """A document that can't be unwrapped or wrapped, with the field that is in the way for each reason."""
+
+    def __init__(self, *reasons: tuple[Path, str]) -> None:
+        self.reasons = reasons
+        super().__init__("\n".join(message for _, message in reasons))

@@ -1,0 +1,37 @@
+"""The names that the operator goes by, and Control Plane names as Kubernetes takes them."""
+
+import hashlib
+import re
+from typing import Any
+
+API_VERSION = "cpln.io/v1"
+OPERATOR_NAMESPACE = "controlplane"
+MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
+MANAGED_BY_OPERATOR = "cpln-operator"
+ORG_ANNOTATION = "cpln.io/org"
+NAME_ANNOTATION = "cpln.io/name-replacement"
+POLICY_ANNOTATION = "cpln.io/resource-policy"
+
+_LONGEST_LABEL = 63
+_LONGEST_NAME = 253
+_SUBDOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+
+
+def default_namespace(org: str, gvc: str | None = None) -> str:
+    """`<org>-<gvc>` for a GVC and what is in it, `<org>` for the rest."""
+    name = org if gvc is None else f"{org}-{gvc}"
+    # The operator syncs no Secret from its own namespace.
+    return name if len(name) <= _LONGEST_LABEL and name != OPERATOR_NAMESPACE else _hashed(name)
+
+
+def metadata_for(name: str, namespace: str) -> dict[str, Any]:
+    if len(name) <= _LONGEST_NAME and _SUBDOMAIN.fullmatch(name):
+        return {"name": name, "namespace": namespace}
+    return {"name": _hashed(name), "namespace": namespace, "annotations": {NAME_ANNOTATION: name}}
+
+
+def _hashed(name: str) -> str:
+    """A DNS label that still reads like the name, and differs for different names."""
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    readable = re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[: _LONGEST_LABEL - len(digest) - 1]
+    return f"{readable.rstrip('-')}-{digest}".lstrip("-")

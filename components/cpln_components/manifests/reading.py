@@ -1,0 +1,158 @@
+"""Files and folders to models."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from cpln_components.manifests.checking import check
+from cpln_components.manifests.documents import parse_documents
+from cpln_components.manifests.entries import Entry, entries_of
+from cpln_components.manifests.files import files_under, read_file
+from cpln_components.manifests.findings import Finding, InvalidManifests
+from cpln_components.manifests.scopes import settle_gvcs
+from cpln_components.models.base import NAME, Resource
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.values import Path as FieldPath
+
+Paths: TypeAlias = Iterable[str | os.PathLike[str]]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """One valid object of a file."""
+
+    resource: Resource
+    org: str | None
+    """The org that a custom resource names. A `cpln apply` manifest names none."""
+    keep: bool
+    """Whether it is annotated `cpln.io/resource-policy: keep`."""
+    file: str
+    line_of: Callable[[FieldPath], int] = field(repr=False, compare=False)
+    """The line of a field, by its path in the API's spelling."""
+
+    @property
+    def source(self) -> str:
+        return f"{self.file}:{self.line_of(())}"
+
+    @property
+    def gvc(self) -> str | None:
+        return getattr(self.resource, "gvc", None)
+
+
+@dataclass
+class Scan:
+    """What reading gave: the valid objects, and the faults and warnings in order of file and line."""
+
+    files: list[str] = field(default_factory=list)
+    manifests: list[Manifest] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+def read_manifests(
+    paths: Paths,
+    *,
+    org: str | None = None,
+    gvc: str | None = None,
+    allow_unknown: bool = False,
+    on_warning: Callable[[Finding], object] | None = None,
+) -> list[Manifest]:
+    """The objects in files and folders, in the order written, or `InvalidManifests` with every fault.
+
+    `gvc` is for objects that name none; an object that names another `org` or `gvc` is a fault.
+    `on_warning` hears of what was skipped or is doubtful.
+    """
+    scan = scan_manifests(paths, org=org, gvc=gvc, allow_unknown=allow_unknown, together=True)
+    if scan.errors:
+        raise InvalidManifests(scan.errors)
+    if on_warning:
+        for finding in scan.findings:
+            on_warning(finding)
+    return scan.manifests
+
+
+def scan_manifests(
+    paths: Paths,
+    *,
+    org: str | None = None,
+    gvc: str | None = None,
+    allow_unknown: bool = False,
+    together: bool = False,
+) -> Scan:
+    """Reads everything and raises nothing. Unless `together`, files may be alternatives to each other."""
+    scan = Scan()
+    counts: dict[str, int] = {}
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path: str = os.fspath(given)
+        try:
+            files = {os.path.realpath(file): file for file in reversed(files_under(path))}
+        except InvalidManifests as error:
+            scan.findings += error.findings
+            continue
+        for real, file in sorted(files.items(), key=lambda item: Path(item[1])):
+            if real not in counts:
+                scan.files.append(file)
+                counts[real] = _scan_file(scan, file, org, gvc, allow_unknown)
+        if not any(counts[real] for real in files):
+            # Loading nothing would delete everything that the path declared before.
+            message = "holds no Control Plane object; give a YAML or JSON manifest, or a folder of them"
+            scan.findings.append(Finding(path, None, message))
+    scan.findings += _repeats(scan.manifests, org, together)
+    order = {file: index for index, file in enumerate(scan.files)}
+    scan.findings.sort(key=lambda finding: (order.get(finding.file, len(order)), finding.line or 0))
+    return scan
+
+
+def _scan_file(scan: Scan, file: str, org: str | None, gvc: str | None, allow_unknown: bool) -> int:
+    """Adds one file to the scan, and counts its objects and errors."""
+    try:
+        found = [
+            item for document in parse_documents(read_file(file), file) for item in entries_of(document, file)
+        ]
+    except InvalidManifests as error:
+        found = list(error.findings)
+    entries = [item for item in found if isinstance(item, Entry)]
+    findings = [item for item in found if isinstance(item, Finding)]
+    findings += settle_gvcs(entries, gvc)
+    for entry in entries:
+        resource, faults = check(entry, allow_unknown=allow_unknown)
+        org_faults = list(_org_faults(entry, org))
+        findings += [*org_faults, *faults]
+        if resource is not None and not org_faults:
+            scan.manifests.append(Manifest(resource, entry.org, entry.keep, file, entry.line_of))
+    scan.findings += findings
+    return len(entries) + sum(finding.severity == "error" for finding in findings)
+
+
+def _org_faults(entry: Entry, org: str | None) -> Iterator[Finding]:
+    is_secret = entry.data.get("kind") == "secret"
+    path = ("metadata", "annotations", "cpln.io/org") if is_secret else ("org",)
+    if entry.org is None:
+        return
+    if not isinstance(entry.org, str) or not NAME.matches(entry.org):
+        yield entry.fault(path, f"{entry.title}: org = {entry.org!r}: is not an org's name; {NAME.fix}")
+    elif org and entry.org != org:
+        yield entry.fault(
+            path, f"{entry.title}: is in org {entry.org!r}, but {org!r} was asked for; change one of them"
+        )
+
+
+def _repeats(manifests: list[Manifest], org: str | None, together: bool) -> Iterator[Finding]:
+    first: dict[tuple[object, ...], Manifest] = {}
+    for manifest in manifests:
+        resource = manifest.resource
+        identity = (manifest.org or org, resource.kind, manifest.gvc, resource.name)
+        in_file = first.setdefault((manifest.file, *identity), manifest)
+        anywhere = first.setdefault(identity, manifest)
+        earlier = anywhere if in_file is manifest else in_file
+        is_error = together or in_file is not manifest
+        if earlier is manifest or (not is_error and KINDS[resource.kind].in_gvc and not manifest.gvc):
+            continue
+        fix = "remove one of them" if is_error else "the two files can't be loaded together"
+        message = f"{resource.kind} {resource.name!r}: is also declared at {earlier.source}; {fix}"
+        yield Finding(manifest.file, manifest.line_of(()), message, "error" if is_error else "warning")
