@@ -1,0 +1,148 @@
+"""The operator's service account and membership, and service-account keys.
+
+An account or membership that was already there is used and left. So is one that another stack's key
+still depends on.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from pulumi.dynamic import CreateResult, DiffResult, ReadResult, UpdateResult
+
+from ..client import NotFound
+from ..client.rest import json_of
+from ..errors import CplnError
+from . import shares
+from .base import Json, Provider, changed, digest, say
+from .ownership import Owner
+from .parts import check_shared, contribute, withdraw
+
+
+def _account_path(props: Json) -> str:
+    return f"/org/{props['org']}/serviceaccount/{props['account']}"
+
+
+class _Replaced(Provider):
+    """A resource that is made anew when one of `identity` changes, and is otherwise left as it is."""
+
+    identity: tuple[str, ...]
+
+    def diff(self, _id: str, _olds: Json, _news: Json) -> DiffResult:
+        replaces = changed(_olds, _news, *self.identity)
+        return DiffResult(changes=bool(replaces or changed(_olds, _news, "waivers")), replaces=replaces)
+
+    def update(self, _id: str, _olds: Json, _news: Json) -> UpdateResult:
+        return UpdateResult({**_olds, "waivers": _news.get("waivers")})
+
+    def read(self, id_: str, props: Json) -> ReadResult:
+        return ReadResult(id_, props) if self.exists(props) else ReadResult("", {})
+
+    def exists(self, props: Json) -> bool:
+        raise NotImplementedError
+
+
+class AccountProvider(_Replaced):
+    identity = ("org", "account")
+
+    def create(self, props: Json) -> CreateResult:
+        path, owner = _account_path(props), Owner(props["owner"], "connect")
+        body = {"name": props["account"], "description": "Holds the key of the Kubernetes operator"}
+
+        def ensure() -> bool:
+            if live := self.client.find_once(path):
+                return Owner.of(live) == owner
+            self.client.send_once("POST", path.rpartition("/")[0], owner.tagging(body))
+            return True
+
+        self.session.declared.add(path)
+        return CreateResult(path, {**props, "made": self.client.retry(ensure, also=lambda e: e.status == 409)})
+
+    def exists(self, props: Json) -> bool:
+        return self.client.find(_account_path(props)) is not None
+
+    def delete(self, _id: str, _props: Json) -> None:
+        path = _account_path(_props)
+        if not _props["made"] or path in self.session.declared or not (live := self.client.find(path)):
+            return
+        if live.get("keys"):
+            say(f"serviceaccount {_props['account']} stays in Control Plane: it still has other keys.")
+        elif Owner.of(live) == Owner(_props["owner"], "connect"):
+            self.client.delete(path)
+
+
+class MembershipProvider(_Replaced):
+    identity = ("org", "account", "group")
+
+    def create(self, props: Json) -> CreateResult:
+        path = self._group_path(props)
+        if (group := self.client.find(path)) is None:
+            raise CplnError(f"group {props['group']!r} does not exist in org {props['org']}. Create it first.")
+        absent = not self._has_member(group, props)
+        if absent:
+            check_shared(f"group {props['org']}/{props['group']}", group)
+        contribute(self.session, props["org"], path, self._part(props))
+        return CreateResult(f"{path}/{props['account']}", {**props, "made": absent or props["accountMade"]})
+
+    def exists(self, props: Json) -> bool:
+        group = self.client.find(self._group_path(props))
+        return group is not None and self._has_member(group, props)
+
+    def delete(self, _id: str, _props: Json) -> None:
+        if not _props["made"]:
+            return
+        keys = (self.client.find(_account_path(_props)) or {}).get("keys", [])
+        if any(f"[{_props['owner']} " not in key.get("description", "") for key in keys):
+            say(f"serviceaccount {_props['account']} stays in group {_props['group']}: it has other keys.")
+        else:
+            withdraw(self.session, _props["org"], self._group_path(_props), self._part(_props))
+
+    def _group_path(self, props: Json) -> str:
+        return f"/org/{props['org']}/group/{props['group']}"
+
+    def _part(self, props: Json) -> shares.Parts:
+        return shares.parts_of({"kind": "group", "memberLinks": [_account_path(props)]}, props["org"])
+
+    def _has_member(self, group: Json, props: Json) -> bool:
+        return self._part(props).keys() <= shares.parts_of(group, props["org"]).keys()
+
+
+class KeyProvider(_Replaced):
+    """A key is shown once. Its description ends in a mark by which one whose reply was lost is found."""
+
+    identity = ("org", "account", "description", "rotation")
+
+    def create(self, props: Json) -> CreateResult:
+        path = _account_path(props)
+        mark = f"[{props['owner']} {digest(props['slot'], props['description'], props.get('rotation'))}]"
+        description = f"{props['description'][: 249 - len(mark)]} {mark}"
+
+        def add() -> Json:
+            self._drop(path, lambda key: key.get("description", "").endswith(mark))
+            return json_of(self.client.send_once("POST", f"{path}/-addKey", {"description": description}))
+
+        try:
+            key = self.client.retry(add)
+        except NotFound:
+            raise CplnError(f"serviceaccount {props['account']!r} does not exist in org {props['org']}.") from None
+        except CplnError:
+            with suppress(CplnError):
+                self._drop(path, lambda key: key.get("description", "").endswith(mark))
+            raise
+        name = key.get("name") or key["key"].partition(".")[0]
+        return CreateResult(f"{path}/{name}", {**props, "keyName": name, "key": key["key"]})
+
+    def exists(self, props: Json) -> bool:
+        keys = (self.client.find(_account_path(props)) or {}).get("keys", [])
+        return any(key["name"] == props["keyName"] for key in keys)
+
+    def delete(self, _id: str, _props: Json) -> None:
+        with suppress(NotFound):
+            self._drop(_account_path(_props), lambda key: key["name"] == _props["keyName"])
+
+    def _drop(self, path: str, picked: Callable[[Json], bool]) -> None:
+        def change(account: Json) -> Json | None:
+            names = [key["name"] for key in account.get("keys", []) if picked(key)]
+            return {"$drop/keys": names} if names else None
+
+        with self.session.lock(path):
+            self.client.edit(path, change)

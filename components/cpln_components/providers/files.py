@@ -1,0 +1,139 @@
+"""Custom resources as files in a folder, listed in its `kustomization.yaml`."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from pulumi.dynamic import CreateResult, DiffResult, UpdateResult
+
+from ..errors import CplnError
+from ..manifests.dumping import dump_yaml
+from ..models.base import map_pending
+from .base import Json, Provider, changed, plain
+
+_HEADER = "# Written by cpln-components for stack {}. Edits here are overwritten.\n"
+_INDEX = "kustomization.yaml"
+_INDEX_HEAD = (
+    "# cpln-components keeps its own files listed here, and leaves other entries alone.\n"
+    "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n"
+)
+_NAMESPACE = "namespace.yaml"
+_NAMESPACE_HEADER = "# Written by cpln-components.\n"
+
+
+class FileProvider(Provider):
+    """`path` is `<namespace>/<kind>-<name>.yaml` below `folder`. The disk, not the state, says what is due."""
+
+    def foresee(self, olds: Json, news: Json) -> None:
+        folder = Path(news["folder"])
+        owners = {_HEADER.format(props["owner"]) for props in (olds, news) if props}
+        for path, starts in (
+            (folder / news["path"], tuple(owners)),
+            ((folder / news["path"]).with_name(_NAMESPACE), (_NAMESPACE_HEADER,)),
+            (folder / _INDEX, (_INDEX_HEAD,)),
+        ):
+            if (text := _read(path)) is not None and not text.startswith(starts):
+                raise CplnError(
+                    f"{path} exists and was not written by this stack. Move it, or give Org.files another folder."
+                )
+
+    def diff(self, _id: str, _olds: Json, _news: Json) -> DiffResult:
+        if moved := changed(_olds, _news, "folder", "path"):
+            return DiffResult(changes=True, replaces=moved)
+        news = plain(_news)
+        unknown: list[object] = []
+        map_pending(news["resource"], lambda leaf, _: unknown.append(leaf))
+        folder = Path(news["folder"])
+        current = not unknown and all(_read(folder / path) == text for path, text in _files(news).items())
+        return DiffResult(changes=not current or not _files(news).keys() <= _listed(folder))
+
+    def create(self, props: Json) -> CreateResult:
+        return CreateResult(f"{props['folder']}/{props['path']}", self.update("", {}, props).outs)
+
+    def update(self, _id: str, _olds: Json, _news: Json) -> UpdateResult:
+        folder, files = Path(_news["folder"]), _files(plain(_news))
+        with self.session.lock("files"):
+            self.session.declared.add((folder / _news["path"]).resolve())
+            for path, text in files.items():
+                _write(folder / path, text)
+            _list(folder, _listed(folder) | files.keys())
+        return UpdateResult(_news)
+
+    def delete(self, _id: str, _props: Json) -> None:
+        folder, path = Path(_props["folder"]), PurePosixPath(_props["path"])
+        with self.session.lock("files"):
+            text = _read(folder / path)
+            if (folder / path).resolve() in self.session.declared:
+                return
+            if text is not None and not text.startswith(_HEADER.format(_props["owner"])):
+                return
+            (folder / path).unlink(missing_ok=True)
+            listed = _listed(folder) - {str(path)}
+            namespace = str(path.with_name(_NAMESPACE))
+            if not any(other.startswith(f"{path.parent}/") for other in listed - {namespace}):
+                listed.discard(namespace)
+                (folder / namespace).unlink(missing_ok=True)
+                with suppress(OSError):  # it holds someone else's files
+                    (folder / path.parent).rmdir()
+            if (_read(folder / _INDEX) or "").startswith(_INDEX_HEAD):
+                _list(folder, listed)
+
+
+def _files(props: Json) -> dict[str, str]:
+    """The resource's file and its namespace's. Pruning a namespace would delete all that is in it."""
+    annotations = {
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+        "argocd.argoproj.io/sync-wave": "-1",
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    }
+    metadata = {"name": props["resource"]["metadata"]["namespace"], "annotations": annotations}
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+    return {
+        props["path"]: _HEADER.format(props["owner"]) + dump_yaml([_ordered(props["resource"])]),
+        str(PurePosixPath(props["path"]).with_name(_NAMESPACE)): _NAMESPACE_HEADER + dump_yaml([namespace]),
+    }
+
+
+def _ordered(value: object) -> object:
+    """Pulumi hands over maps in no fixed order."""
+    if isinstance(value, list):
+        return [_ordered(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    first = [key for key in ("apiVersion", "kind", "metadata", "name", "namespace", "org", "gvc") if key in value]
+    return {key: _ordered(value[key]) for key in (*first, *sorted(value.keys() - set(first)))}
+
+
+def _listed(folder: Path) -> set[str]:
+    entries, _ = _index(folder)
+    return set(entries)
+
+
+def _index(folder: Path) -> tuple[list[str], str]:
+    """The entries under `resources`, and whatever a person added after them."""
+    lines = (_read(folder / _INDEX) or "").removeprefix(_INDEX_HEAD).splitlines(keepends=True)
+    count = next((at for at, line in enumerate(lines) if not line.lstrip().startswith("- ")), len(lines))
+    return [line.strip().removeprefix("- ") for line in lines[:count]], "".join(lines[count:])
+
+
+def _list(folder: Path, entries: Collection[str]) -> None:
+    _, rest = _index(folder)
+    if entries or rest:
+        _write(folder / _INDEX, _INDEX_HEAD + "".join(f"  - {entry}\n" for entry in sorted(entries)) + rest)
+    else:
+        (folder / _INDEX).unlink(missing_ok=True)
+
+
+def _read(path: Path) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except FileNotFoundError:
+        return None
+
+
+def _write(path: Path, text: str) -> None:
+    if _read(path) != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.partial")
+        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.replace(path)
