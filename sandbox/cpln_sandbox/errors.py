@@ -1,0 +1,27 @@
+"""What the sandbox raises."""
+
+from importlib.util import find_spec
+
+_EXTRA = ("aiohttp", "filelock", "psutil", "rattler", "starlette", "trustme", "uvicorn", "websockets")
+
+
+class SandboxError(Exception):
+    """The sandbox could not do what was asked. The message says why and is fit to show as it is."""
+
+
+class UsageError(SandboxError):
+    """The call itself is wrong."""
+
+
+def require_extra() -> None:
+    """The package ships in the library's wheel, so it can be there without what it needs."""
+    if missing := [module for module in _EXTRA if find_spec(module) is None]:
+        raise UsageError(
+            f"the sandbox needs packages that are not installed ({', '.join(missing)}). "
+            "Install them with: pip install 'cpln-components[sandbox]'"
+        )
+
+
+def last_lines(text: str, count: int = 15) -> str:
+    """The end of a program's output, where it says why it stopped."""
+    return "\n".join(text.strip().splitlines()[-count:])

@@ -1,0 +1,51 @@
+"""Programs from conda-forge, fetched without conda."""
+
+import asyncio
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from cpln_sandbox.errors import SandboxError
+from cpln_sandbox.tools.cache import cached
+
+KUBERNETES_VERSION = "1.34"
+
+
+def kubernetes() -> Path:
+    """The folder with etcd, kube-apiserver, kube-controller-manager, kubectl and helm."""
+    specs = [
+        f"kubernetes-server={KUBERNETES_VERSION}",
+        f"kubernetes-client={KUBERNETES_VERSION}",
+        "kubernetes-helm=3",
+        "etcd>=3.4.16,<4",
+    ]
+    return cached(f"kubernetes-{KUBERNETES_VERSION}", lambda folder: install_packages(specs, folder))
+
+
+def conda_tool(package: str, version: str | None = None, *, program: str | None = None) -> Path:
+    """The path of a program from conda-forge, such as `conda_tool("actionlint")`.
+
+    Without a version, the newest at the first call is kept. `program` defaults to the package's name.
+    """
+    name, spec = (f"{package}-{version}", f"{package}={version}") if version else (package, package)
+    path = cached(name, lambda folder: install_packages([spec], folder)) / (program or package)
+    if not path.exists():
+        raise SandboxError(f"conda-forge's {package} has no program {path.name!r}; name it with program=")
+    return path
+
+
+def install_packages(specs: list[str], prefix: Path, *, only: str | None = None) -> None:
+    """Install into `prefix`; with `only`, that package without its dependencies."""
+    import rattler  # slow to import, and needed once
+
+    async def solve_and_install() -> None:
+        machine = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
+        wanted = [record for record in records if only in (None, record.name.normalized)]
+        await rattler.install(wanted, prefix, show_progress=sys.stderr.isatty())
+
+    try:
+        with ThreadPoolExecutor(1) as pool:  # the caller's thread may already run an event loop
+            pool.submit(asyncio.run, solve_and_install()).result()
+    except Exception as error:  # rattler's errors share no base
+        raise SandboxError(f"cannot install {', '.join(specs)} from conda-forge: {error}") from None
