@@ -44,9 +44,9 @@ class Caller:
         self.org = org
         self.link = Address(org.name, "serviceaccount", account).link if account else None
         self._principals = {self.link}
-        if entry := org.named("serviceaccount", account or ""):
-            groups = org.entries["group"].values()
-            self._principals |= {group.at.link for group in groups if _is_member(entry, group.body)}
+        self._principals |= {
+            at.link for at, group in org.entries["group"].items() if self.link in _members(group)
+        }
         self._superuser = account is None or f"/org/{org.name}/group/superusers" in self._principals
 
     @classmethod
@@ -85,6 +85,6 @@ class Caller:
         return entry is not None and "targetQuery" in policy and matches(entry.public, policy["targetQuery"])
 
 
-def _is_member(account: Entry, group: Json) -> bool:
+def _members(group: Entry) -> list[str]:
     """A `memberQuery` selects users only, and the sandbox has none."""
-    return account.at.link in each(group, "memberLinks.[]", str)
+    return list(each(group.body, "memberLinks.[]", str))

@@ -69,7 +69,7 @@ class ApiControl:
         return found
 
     def console(self, method: str, path: str, body: Json | None = None) -> Any:
-        """Call the API as a person in the console would, untouched by faults. Returns the JSON reply, if any."""
+        """Call the API as a person in the console would, free of faults. Returns the JSON reply, if any."""
         return self._call("console", method=method.upper(), path=path, body=body)
 
     def requests(self, org: str | None = None) -> list[Request]:

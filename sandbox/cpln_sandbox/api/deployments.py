@@ -81,21 +81,23 @@ def _status(org: Org, rollout: Rollout, body: Json, location: str) -> Json:
     }
     if cron:
         runs = [run for run in rollout.runs.values() if run.spec["location"] == location]
-        status["jobExecutions"] = [_execution(org, body["name"], run) for run in runs]
+        status["jobExecutions"] = [_execution(org, run) for run in runs]
     return status
 
 
 def _is_suspended(body: Json, location: str) -> bool:
     for options in each(body, "spec.localOptions.[]", dict):
         if str(options.get("location")).rpartition("/")[2] == location:
-            return options["suspend"] is True
-    return first(body, "spec.defaultOptions.suspend") is True
+            break
+    else:
+        options = first(body, "spec.defaultOptions")
+    return first(options, "suspend") is True or first(options, "autoscaling.maxScale") == 0
 
 
-def _execution(org: Org, workload: str, run: Run) -> Json:
+def _execution(org: Org, run: Run) -> Json:
     stage, report = run.progress(org.behaviours)
     return {
-        "name": f"{workload}-{run.id}",
+        "name": f"command-{run.id}",
         "workloadVersion": run.launch.version,
         "status": _EXECUTION_STATUS[stage],
         "startTime": run.created,
@@ -122,23 +124,18 @@ def start_run(org: Org, workload: Entry, command: Json) -> Run:
 
 
 def commands(org: Org, workload: Entry) -> list[Json]:
-    found = []
-    for run in workload.rollout.runs.values() if workload.rollout else ():
-        stage, report = run.progress(org.behaviours)
-        found.append(
-            {
-                "id": run.id,
-                "kind": "command",
-                "type": "runCronWorkload",
-                "created": run.created,
-                "lifecycleStage": stage,
-                "spec": run.spec,
-                "status": {
-                    "replica": f"{workload.at.name}-{run.id}",
-                    "minimumWorkloadVersion": run.launch.version,
-                    "messages": [report["message"]] if stage == "failed" else [],
-                },
-                "links": [{"rel": "self", "href": f"{workload.at}/-command/{run.id}"}],
-            }
-        )
-    return found
+    """A command says only that it failed. Why is in the deployment's execution `command-{id}`."""
+    return [
+        {
+            "id": run.id,
+            "kind": "command",
+            "type": "runCronWorkload",
+            "created": run.created,
+            "lastModified": run.created,
+            "lifecycleStage": run.progress(org.behaviours)[0],
+            "spec": run.spec,
+            "status": {"minimumWorkloadVersion": run.launch.version},
+            "links": [{"rel": "self", "href": f"{workload.at}/-command/{run.id}"}],
+        }
+        for run in (workload.rollout.runs.values() if workload.rollout else ())
+    ]

@@ -89,7 +89,6 @@ def references(body: Json, at: Address) -> frozenset[Address]:
     for path in _URI_PATHS:
         for match in filter(None, map(_URI.match, each(body, path, str))):
             found.add(Address(at.org, match[1], match[2], at.gvc if match[1] == "volumeset" else None))
-    for source in each(body, "spec.containers.[].envFrom.[].*", str):
-        if match := _URI.match(source):
-            found.add(Address(at.org, "secret", match[2]))
+    for name in each(body, "spec.containers.[].envFrom.[].secretRef.name", str):
+        found.add(Address(at.org, "secret", name))
     return frozenset(found)

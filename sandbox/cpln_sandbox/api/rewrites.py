@@ -8,7 +8,7 @@ from .links import Address, expand, link_fields
 from .replies import Json
 from .trees import each, fields, first
 
-# Numbers and booleans are accepted in quotes. A field's name is enough to tell its type.
+# Numbers and booleans are accepted in quotes. For most, the field's name tells the type.
 _NUMBERS = frozenset(
     """activeDeadlineSeconds appPort attempts bandwidthAlertMbps bootDiskSize bootOrder
     capacityAIUpdateMinutes containerPort cooldownPeriod count deploymentReplicas externalPort
@@ -20,7 +20,7 @@ _NUMBERS = frozenset(
     onDemandBaseCapacity onDemandPercentageAboveBaseCapacity pdb percent periodSeconds perPodRate
     pollingInterval port ports projectionHours quantity replica replicas retentionDays routingTier runAsUser
     sampling scaleToZeroDelay scalingFactor sessionTimeoutSeconds severity sockets stabilizationWindowSeconds
-    subs successThreshold target targetPercent terminationGracePeriodSeconds threads timeoutSeconds
+    subs successThreshold targetPercent terminationGracePeriodSeconds threads timeoutSeconds
     tracesRetentionDays trustedProxies utilizationThreshold weight""".split()  # noqa: SIM905
 )
 _BOOLEANS = frozenset(
@@ -28,8 +28,24 @@ _BOOLEANS = frozenset(
     capacityAI caseInsensitive coreDns createFinalSnapshot debug dedicated docker enabled events
     firewallEnabled ignoreUpdates inheritEnv isDefault kernel kubelet kubeState nestedVirtualization
     noDefaultStorageClasses nodeExporter preemptible replicaDirect rolloutOnReferenceChange samlOnly
-    secureBoot skipCreateRoles supportDynamicTags suspend taintGPUNodes useCachedMetrics""".split()  # noqa: SIM905
+    secureBoot skipCreateRoles supportDynamicTags suspend taintGPUNodes useCachedMetrics enable_http2
+    follow_redirects proxy_from_environment send_exemplars send_native_histograms""".split()  # noqa: SIM905
 )
+_NUMBERS_BY_PARENT = {
+    "ngs": ("data", "payload"),
+    "spec.sidecar.envoy.*.[]": ("port", "svcPort"),
+    "spec.addOns.byok.config.*": ("storage",),
+    "spec.addOns.byok.config.common.pdb": ("maxUnavailable",),
+    **{
+        f"spec.{options}.autoscaling{path}": (name,)
+        for options in ("defaultOptions", "localOptions.[]")
+        for path, name in (
+            ("", "target"),
+            (".multi.[]", "target"),
+            (".keda.advanced.horizontalPodAutoscalerConfig.behavior.*.policies.[]", "value"),
+        )
+    },
+}
 _MEMORY_UNITS = {unit.lower(): unit for unit in ("G", "M", "k", "Gi", "Mi", "Ki")}
 _LEGACY_CIPHERS = {
     "TLS_RSA_WITH_AES_256_GCM_SHA384": "AES256-GCM-SHA384",
@@ -63,6 +79,9 @@ def rewrite(body: Json, at: Address, *, keep_duplicates: bool = False) -> None:
     if at.kind != "secret":
         for parent, key in fields(body):
             parent[key] = _coerce(key, parent[key])
+        for path, names in _NUMBERS_BY_PARENT.items():
+            for parent in each(body, path, dict):
+                parent.update({name: _number(parent[name]) for name in names if name in parent})
     for parent, key in link_fields(body, at.kind):
         parent[key] = expand(parent[key], at)
     defaults.fill(body, at.kind)
@@ -83,15 +102,21 @@ def rewrite(body: Json, at: Address, *, keep_duplicates: bool = False) -> None:
         _drop_ignored(body)
 
 
+def _number(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_number(item) for item in value]
+    if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", value):
+        return int(number) if (number := float(value)).is_integer() else number
+    return value
+
+
 def _coerce(key: str, value: Any) -> Any:
-    if key == "ports" and isinstance(value, list):
-        return [_coerce("port", item) for item in value]
+    if key in _NUMBERS:
+        return _number(value)
     if key in ("cpu", "minCpu", "maxCpu") and isinstance(value, int | float):
         return str(value)
     if not isinstance(value, str):
         return value
-    if key in _NUMBERS and re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", value):
-        return int(number) if (number := float(value)).is_integer() else number
     if key in _BOOLEANS and value.lower() in ("true", "false"):
         return value.lower() == "true"
     if key in ("memory", "minMemory", "maxMemory") and (size := re.fullmatch(r"([0-9.]+)(\w+)", value)):

@@ -98,7 +98,7 @@ class Rollout:
         last = self.writes[-1][1] if self.writes else None
         if last is None or _needs_launch(last, body):
             self.launches.append(Launch(body["version"], images_of(body)))
-        self.writes = [*self._heard()[-1:], *self.writes[len(self._heard()) :]]
+        del self.writes[: max(len(self._heard()) - 1, 0)]
         self.writes.append((time.monotonic() + PICKUP_S, body))
 
     def processed(self) -> Json | None:

@@ -35,7 +35,7 @@ def complete(world: World, org: Org, at: Address, body: Json, old: Json | None) 
     elif at.kind == "secret":
         links.append({"rel": "reveal", "href": f"{at}/-reveal"})
     uid = old["id"] if old else org.id if at.kind == "org" else str(uuid4())
-    fresh = {"gvc": at.gvc, "alias": _alias(uid), "origin": "default", "keys": []}
+    fresh: Json = {"gvc": at.gvc, "alias": _alias(uid), "origin": "default", "keys": []}
     known = fresh | (old or {})
     whole: Json = {
         "id": uid,
@@ -81,7 +81,7 @@ def _status(world: World, org: Org, at: Address, body: Json) -> Json | None:
         case "domain":
             return domain_status(org, body)
         case "identity":
-            clouds = {cloud: {"usable": True} for cloud in ("aws", "gcp", "azure") if cloud in body}
+            clouds: Json = {cloud: {"usable": True} for cloud in ("aws", "gcp", "azure") if cloud in body}
             return {"objectName": f"cpln-{at.org}-{_alias(body['id'])}", **clouds}
         case "volumeset":
             return {"bindingId": body["id"], "locations": []}

@@ -59,7 +59,8 @@ def delete(org: Org, entry: Entry) -> None:
     everything = org.all()
     for user in everything:
         if at in user.references and _needs(user.at, at) and user.at.kind not in ("policy", "group"):
-            raise Refusal(400 if at.kind in ("ipset", "volumeset") else 409, f"{at} is in use by {user.at}")
+            bound = at.kind in ("ipset", "volumeset") and not user.deleting
+            raise Refusal(400 if bound else 409, f"{at} is in use by {user.at}")
     if KINDS[at.kind].deleted_slowly:
         entry.deleting = True
         org.vanishing.append((time.monotonic() + VANISH_S, entry))

@@ -1,0 +1,111 @@
+"""Deployments, job runs and the status websocket."""
+
+import json
+
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+API = "/gvc/shop/workload/api"
+
+
+@pytest.fixture(autouse=True)
+def shop(org):
+    org.shop()
+    org.control.set_image_behaviour(org.name, "app:1", delay_s=0)
+
+
+def processed(org):
+    """Each location's status, once it has heard of the latest write."""
+
+    def statuses():
+        found = [item["status"] for item in org.get(f"{API}/deployment")["items"]]
+        return all(status["lastProcessedVersion"] == version for status in found) and found
+
+    version = org.get(API)["version"]
+    return org.until(statuses)
+
+
+def versions(status):
+    return [(version["workload"], version["ready"]) for version in status["versions"]]
+
+
+def test_the_old_version_serves_until_the_new_one_is_ready(org):
+    org.control.set_image_behaviour(org.name, "app:2", "hang")
+    org.workload()
+    org.workload("app:2")
+    status = processed(org)[0]
+    assert (status["ready"], status["deploying"], status["expectedDeploymentVersion"]) == (True, True, 2)
+    assert versions(status) == [(1, True), (2, False)]
+    org.control.set_image_behaviour(org.name, "app:2")
+    org.until(lambda: versions(processed(org)[0]) == [(2, True)])
+
+
+def test_a_failure_carries_the_containers_message_in_its_location(org):
+    org.control.set_image_behaviour(
+        org.name, "bad", "fail", message="boom", delay_s=0, location="gcp-us-east1"
+    )
+    org.workload("bad")
+    org.until(lambda: processed(org)[0]["ready"])
+    failed = processed(org)[1]
+    assert (failed["ready"], failed["versions"][0]["containers"]["main"]["message"]) == (False, "boom")
+
+
+def test_what_is_ready_stays_ready_when_its_image_goes_bad(org):
+    org.workload()
+    processed(org)
+    org.control.set_image_behaviour(org.name, "app:1", "fail", delay_s=0)
+    assert processed(org)[0]["ready"]
+
+
+def test_only_the_deploy_tag_starts_a_version(org):
+    org.workload()
+    org.patch(API, {"tags": {"team": "a"}})
+    assert processed(org)[0]["expectedDeploymentVersion"] == 1
+    org.patch(API, {"tags": {"cpln/deployTimestamp": "now"}})
+    assert processed(org)[0]["expectedDeploymentVersion"] == 3
+
+
+def test_a_suspended_location_is_never_ready(org):
+    org.workload(defaultOptions={"suspend": True}, localOptions=[{"location": "//location/gcp-us-east1"}])
+    assert [(status["ready"], status["deploying"]) for status in processed(org)] == [
+        (False, False),
+        (True, False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "stage", "message"),
+    [("succeed", "completed", ""), ("fail", "failed", "no such table"), ("hang", "failed", "deadline")],
+)
+def test_a_suspended_cron_workload_runs_on_command(org, outcome, stage, message):
+    org.control.set_image_behaviour(org.name, "job", outcome, message="no such table", delay_s=0)
+    org.workload(type="cron", defaultOptions={"suspend": True})
+    overrides = [{"name": "main", "image": "job"}]
+    spec = {"location": "gcp-us-east1", "containerOverrides": overrides, "activeDeadlineSeconds": 0.05}
+    reply = org.send("POST", f"{API}/-command", {"type": "runCronWorkload", "spec": spec})
+    assert (reply.status_code, reply.text) == (201, "Created")
+    command = reply.headers["location"].removeprefix(org.link)
+    org.until(lambda: org.get(command)["lifecycleStage"] == stage)
+    (execution,) = org.get(f"{API}/deployment/gcp-us-east1")["status"]["jobExecutions"]
+    assert execution["name"] == f"command-{org.get(command)['id']}"
+    assert message in execution["message"]
+
+
+@pytest.mark.parametrize(("type_", "location"), [("standard", "gcp-us-east1"), ("cron", "aws-us-west-2")])
+def test_a_run_needs_a_cron_workload_in_that_location(org, type_, location):
+    org.workload(type=type_)
+    command = {"type": "runCronWorkload", "spec": {"location": location}}
+    assert org.send("POST", f"{API}/-command", command).status_code == 400
+
+
+def test_the_websocket_tells_of_changes_and_needs_a_key(org):
+    with pytest.raises(InvalidStatus):
+        connect(org.server.status_url, proxy=None)
+    headers = {"Authorization": f"Bearer {org.server.token}"}
+    interest = {"org": org.name, "gvc": "shop", "workload": "api"}
+    with connect(org.server.status_url, additional_headers=headers, proxy=None) as socket:
+        socket.send(json.dumps({"token": org.server.token, "interests": [interest]}))
+        org.workload(name="other")
+        org.workload()
+        assert json.loads(socket.recv(timeout=20))["data"] == interest
