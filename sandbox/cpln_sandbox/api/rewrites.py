@@ -34,7 +34,8 @@ _BOOLEANS = frozenset(
 _NUMBERS_BY_PARENT = {
     "ngs": ("data", "payload"),
     "spec.sidecar.envoy.*.[]": ("port", "svcPort"),
-    "spec.addOns.byok.config.*": ("storage",),
+    "spec.addOns.byok.config.redisHa": ("storage",),
+    "spec.addOns.byok.config.redisSentinel": ("storage",),
     "spec.addOns.byok.config.common.pdb": ("maxUnavailable",),
     **{
         f"spec.{options}.autoscaling{path}": (name,)
