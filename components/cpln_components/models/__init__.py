@@ -16,11 +16,16 @@ if TYPE_CHECKING:
     from cpln_components.models.base import *  # noqa: F403
     from cpln_components.models.common import *  # noqa: F403
     from cpln_components.models.errors import *  # noqa: F403
+    from cpln_components.models.gvc import *  # noqa: F403
+    from cpln_components.models.identity import *  # noqa: F403
     from cpln_components.models.kinds import *  # noqa: F403
     from cpln_components.models.links import *  # noqa: F403
     from cpln_components.models.policy import *  # noqa: F403
     from cpln_components.models.query import *  # noqa: F403
+    from cpln_components.models.secret import *  # noqa: F403
     from cpln_components.models.tracing import *  # noqa: F403
+    from cpln_components.models.volumeset import *  # noqa: F403
+    from cpln_components.models.workload import *  # noqa: F403
 else:
     # Searched in this order, so the common kinds come first and the largest last.
     _MODULES = (

@@ -36,6 +36,8 @@ class Model(BaseModel):
     at_most_one: ClassVar[tuple[tuple[str, ...], ...]] = ()
     read_only: ClassVar[frozenset[str]] = frozenset()
     """Fields that the server writes. They are dropped on reading."""
+    switch: ClassVar[bool] = False
+    """Whether being there at all turns something on, so that an empty one differs from none."""
 
     extra: Mapping[str, Any] | None = None
     """Fields newer than this release, in API spelling. They are sent as they are, unchecked."""

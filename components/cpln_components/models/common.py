@@ -28,7 +28,7 @@ class EnvVar(Model):
 
     name: In[_EnvName]
     """The variable's name."""
-    value: Opt[Annotated[str, Length(hi=4096), Default(""), UNQUOTED, Refers()]] = None
+    value: Opt[Annotated[str, Length(hi=4096), UNQUOTED, Refers()]] = None
     """Text, or a whole `cpln://secret/NAME[.KEY]` link. `$(NAME)` stands for another variable."""
 
     def rules(self) -> Iterator[Fault]:
@@ -36,7 +36,7 @@ class EnvVar(Model):
         if embeds_secret_link(value):
             cause = "has a secret link inside longer text, where Control Plane does not resolve it"
             fix = "put the link alone in another variable, and refer to that as $(NAME)"
-            yield Fault(("value",), cause, fix, warning=True)
+            yield Fault(("value",), cause, fix)
         elif value.startswith("cpln://secret/") and split_link(value) is None:
             fix = "write cpln://secret/NAME or cpln://secret/NAME.KEY, with the name in lower case"
             yield Fault(("value",), "is not a valid secret link", fix)

@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from cpln_components.models.errors import Fault
-from cpln_components.models.values import Path, pending
+from cpln_components.models.values import UNKNOWN, Path, pending
 
 
 class Place(NamedTuple):
@@ -23,6 +23,18 @@ class Place(NamedTuple):
     path: Path
     org: str | None = None
     gvc: str | None = None
+
+    def get(self, *path: str | int) -> Any:
+        """The value at a path from the root: None if there is none, `UNKNOWN` if it is pending."""
+        value: Any = self.root
+        for step in path:
+            if isinstance(value, Mapping):
+                value = value.get(step)  # type: ignore[arg-type]
+            elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+                value = value[step]
+            elif not pending(value):
+                return None
+        return UNKNOWN if pending(value) else value
 
 
 class Mark:
@@ -89,11 +101,14 @@ class Variants(Mark):
 
 
 class Deprecated(Mark):
-    def __init__(self, fix: str) -> None:
-        self.fix = fix
+    """Warns, but not of the value `unless`, which the server fills in by itself."""
+
+    def __init__(self, fix: str, unless: object = None) -> None:
+        self.fix, self.unless = fix, unless
 
     def faults(self, value: Any) -> Iterator[Fault]:
-        yield Fault((), "is deprecated", self.fix, warning=True)
+        if value != self.unless:
+            yield Fault((), "is deprecated", self.fix, warning=True)
 
 
 class _Bounds(Mark):

@@ -53,6 +53,9 @@ class QuerySpec(Model):
 
 
 class Query(Model):
+    """Selects objects. An empty query selects all of them."""
+
+    switch = True
     read_only = frozenset({"context"})
 
     kind: Opt[Choice[TargetKind]] = None

@@ -1,0 +1,98 @@
+"""The workload itself."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from cpln_components.models.base import NAME, SERVER_FIELDS, GvcResource, Model
+from cpln_components.models.common import Sidecar
+from cpln_components.models.errors import Fault
+from cpln_components.models.links import LinkTo
+from cpln_components.models.marks import IMMUTABLE, Count, Default, Length, Not, Unique
+from cpln_components.models.values import Choice, In, Opt, Seq
+from cpln_components.models.workload.container import Container
+from cpln_components.models.workload.network import (
+    FirewallConfig,
+    RetryPolicy,
+    WorkloadLoadBalancer,
+    WorkloadNetworking,
+)
+from cpln_components.models.workload.options import LocalOptions, WorkloadOptions
+from cpln_components.models.workload.rules import workload_faults
+from cpln_components.models.workload.runtime import (
+    DisruptionBudget,
+    JobSpec,
+    RolloutOptions,
+    SecurityOptions,
+    WorkloadExtras,
+    WorkloadSandbox,
+)
+from cpln_components.models.workload.vm import Vm
+
+_Type = Literal["serverless", "standard", "cron", "stateful", "vm"]
+
+
+def _without(data: Any, *keys: str) -> Any:
+    return {key: value for key, value in data.items() if key not in keys} if isinstance(data, dict) else data
+
+
+class WorkloadSpec(Model):
+    type: Opt[Annotated[Choice[_Type], Default("serverless"), IMMUTABLE]] = None
+    """How it runs and scales. Default: `serverless`."""
+    containers: Opt[Annotated[Seq[Container], Count(1, 8), Unique("name")]] = None
+    """One to eight. Required by the time the spec is in a workload; a component's shortcuts may supply it."""
+    identity_link: Opt[Annotated[str, LinkTo("identity")]] = None
+    """The identity, of the same GVC, through which it reaches secrets and clouds."""
+    firewall_config: Opt[FirewallConfig] = None
+    """What it can reach and be reached by. Default: nothing."""
+    default_options: Opt[WorkloadOptions] = None
+    """Scaling and timeouts in every location without options of its own."""
+    local_options: Opt[Seq[LocalOptions]] = None
+    """Options for single locations."""
+    job: Opt[JobSpec] = None
+    """The schedule. Required for type `cron`, and only for it."""
+    sidecar: Opt[Sidecar] = None
+    """Additions to the proxy beside each replica."""
+    support_dynamic_tags: Opt[Annotated[bool, Default(False)]] = None
+    """Redeploy when an image's tag moves. Default: false."""
+    rollout_options: Opt[RolloutOptions] = None
+    """The pace of a new version."""
+    security_options: Opt[SecurityOptions] = None
+    """The user and group. Not for type `vm`."""
+    load_balancer: Opt[WorkloadLoadBalancer] = None
+    """Direct ports, per-replica names and location headers."""
+    extras: Opt[WorkloadExtras] = None
+    """Kubernetes settings for locations of your own."""
+    request_retry_policy: Opt[RetryPolicy] = None
+    """When the proxy repeats a failed request."""
+    vm: Opt[Vm] = None
+    """The machine. Required for type `vm`, and only for it."""
+    disruption_budget: Opt[DisruptionBudget] = None
+    """Replicas that maintenance must leave up. Not for types `cron` and `vm`."""
+    networking: Opt[WorkloadNetworking] = None
+    """How internal calls are routed."""
+    sandbox: Opt[WorkloadSandbox] = None
+    """A development environment. Only for type `stateful`."""
+
+    @classmethod
+    def as_stored(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """The server drops a cron workload's probes and a stateful one's `maxUnavailableReplicas`."""
+        if data.get("type") == "cron" and isinstance(containers := data.get("containers"), list):
+            return data | {"containers": [_without(c, "readinessProbe", "livenessProbe") for c in containers]}
+        if data.get("type") == "stateful" and "rolloutOptions" in data:
+            return data | {"rolloutOptions": _without(data["rolloutOptions"], "maxUnavailableReplicas")}
+        return data
+
+
+class Workload(GvcResource):
+    """Containers, or a virtual machine, running in each location of a GVC."""
+
+    kind = "workload"
+    read_only = SERVER_FIELDS | {"health"}
+
+    name: In[Annotated[str, Length(hi=49), NAME, Not("*-headless"), IMMUTABLE]]
+    """Unique in the GVC, and part of its host names."""
+    spec: In[WorkloadSpec]
+    """What runs, and how."""
+
+    def rules(self) -> Iterator[Fault]:
+        return workload_faults(self)
