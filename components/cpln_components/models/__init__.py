@@ -13,16 +13,26 @@ if TYPE_CHECKING:
     from cpln_components.models import errors as errors
     from cpln_components.models import kinds as kinds
     from cpln_components.models import links as links
+    from cpln_components.models.agent import *  # noqa: F403
+    from cpln_components.models.auditctx import *  # noqa: F403
     from cpln_components.models.base import *  # noqa: F403
+    from cpln_components.models.cloudaccount import *  # noqa: F403
     from cpln_components.models.common import *  # noqa: F403
+    from cpln_components.models.domain import *  # noqa: F403
     from cpln_components.models.errors import *  # noqa: F403
+    from cpln_components.models.group import *  # noqa: F403
     from cpln_components.models.gvc import *  # noqa: F403
     from cpln_components.models.identity import *  # noqa: F403
+    from cpln_components.models.ipset import *  # noqa: F403
     from cpln_components.models.kinds import *  # noqa: F403
     from cpln_components.models.links import *  # noqa: F403
+    from cpln_components.models.location import *  # noqa: F403
+    from cpln_components.models.mk8s import *  # noqa: F403
+    from cpln_components.models.org import *  # noqa: F403
     from cpln_components.models.policy import *  # noqa: F403
     from cpln_components.models.query import *  # noqa: F403
     from cpln_components.models.secret import *  # noqa: F403
+    from cpln_components.models.serviceaccount import *  # noqa: F403
     from cpln_components.models.tracing import *  # noqa: F403
     from cpln_components.models.volumeset import *  # noqa: F403
     from cpln_components.models.workload import *  # noqa: F403

@@ -1,0 +1,142 @@
+"""A port on which a domain listens, with its TLS and CORS settings."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from cpln_components.models.base import Model
+from cpln_components.models.common import SecretLink
+from cpln_components.models.domain.routes import RouteSpec
+from cpln_components.models.errors import Fault
+from cpln_components.models.formats import RE2
+from cpln_components.models.marks import Default, Mark, Pattern, Place, Stored
+from cpln_components.models.values import Choice, Opt, Seq, each, known, pending
+
+_Cipher = Literal[
+    "ECDHE-ECDSA-AES256-GCM-SHA384", "ECDHE-ECDSA-CHACHA20-POLY1305", "ECDHE-ECDSA-AES128-GCM-SHA256",
+    "ECDHE-RSA-AES256-GCM-SHA384", "ECDHE-RSA-CHACHA20-POLY1305", "ECDHE-RSA-AES128-GCM-SHA256",
+    "AES256-GCM-SHA384", "AES128-GCM-SHA256", "DES-CBC3-SHA", "ECDHE-RSA-AES128-SHA", "ECDHE-RSA-AES256-SHA",
+    "AES128-SHA", "AES256-SHA", "TLS_RSA_WITH_AES_256_GCM_SHA384", "TLS_RSA_WITH_AES_128_GCM_SHA256",
+    "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256", "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
+    "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "TLS_CHACHA20_POLY1305_SHA256", "TLS_AES_256_GCM_SHA384",
+    "TLS_AES_128_GCM_SHA256",
+]  # fmt: skip
+_DEFAULT_CIPHERS = [
+    "ECDHE-ECDSA-AES256-GCM-SHA384", "ECDHE-ECDSA-CHACHA20-POLY1305", "ECDHE-ECDSA-AES128-GCM-SHA256",
+    "ECDHE-RSA-AES256-GCM-SHA384", "ECDHE-RSA-CHACHA20-POLY1305", "ECDHE-RSA-AES128-GCM-SHA256",
+    "AES256-GCM-SHA384", "AES128-GCM-SHA256",
+]  # fmt: skip
+_RENAMED_CIPHERS = {
+    "TLS_RSA_WITH_AES_256_GCM_SHA384": "ECDHE-RSA-AES256-GCM-SHA384",
+    "TLS_RSA_WITH_AES_128_GCM_SHA256": "ECDHE-RSA-AES128-GCM-SHA256",
+    "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256": "ECDHE-RSA-CHACHA20-POLY1305",
+    "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384": "ECDHE-RSA-AES256-GCM-SHA384",
+    "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256": "ECDHE-RSA-AES128-GCM-SHA256",
+    "TLS_CHACHA20_POLY1305_SHA256": "ECDHE-RSA-CHACHA20-POLY1305",
+    "TLS_AES_256_GCM_SHA384": "AES256-GCM-SHA384",
+    "TLS_AES_128_GCM_SHA256": "AES128-GCM-SHA256",
+}
+
+
+def _current_ciphers(suites: list[Any]) -> list[Any]:
+    if any(map(pending, suites)):
+        return suites
+    return list(dict.fromkeys(_RENAMED_CIPHERS.get(suite, suite) for suite in suites))
+
+
+def _in_order_of_matching(routes: list[Any]) -> list[Any]:
+    """Order matters only beside a regex. Otherwise the server sorts, so any order is the same."""
+    keys = ("prefix", "hostPrefix", "hostRegex")
+    if any(
+        pending(route) or route.get("regex") or any(pending(route.get(k)) for k in keys) for route in routes
+    ):
+        return routes
+
+    def rank(route: dict[str, Any]) -> tuple[Any, ...]:
+        prefix, host = route.get("prefix") or "/", route.get("hostPrefix") or ""
+        return -len(prefix), -len(host), prefix, host
+
+    return sorted(routes, key=rank)
+
+
+def _default_tls(at: Place) -> object:
+    return {} if at.parent.get("number", 443) == 443 and at.parent.get("protocol") != "tcp" else None
+
+
+class _LowerCased(Mark):
+    def faults(self, value: str) -> Iterator[Fault]:
+        if value != value.lower():
+            yield Fault((), "will be stored in lower case", "write it in lower case", warning=True)
+
+    def stored(self, value: Any, at: Place) -> Any:
+        return value.lower() if isinstance(value, str) else value
+
+
+_Header = Annotated[str, _LowerCased()]
+_Ciphers = Annotated[Seq[Choice[_Cipher]], Default(_DEFAULT_CIPHERS), Stored(_current_ciphers)]
+_TlsVersion = Literal["TLSV1_3", "TLSV1_2", "TLSV1_1", "TLSV1_0"]
+
+
+class DomainCorsOrigin(Model):
+    one_of = (("exact", "regex"),)
+
+    exact: Opt[str] = None
+    """One origin, such as `https://example.com`, or `*`."""
+    regex: Opt[Annotated[str, RE2]] = None
+    """The origins that an RE2 expression matches."""
+
+
+class DomainCors(Model):
+    """What browsers on other origins may ask for."""
+
+    allow_origins: Opt[Seq[DomainCorsOrigin]] = None
+    """The origins allowed."""
+    allow_methods: Opt[Seq[str]] = None
+    """The HTTP methods allowed."""
+    allow_headers: Opt[Seq[_Header]] = None
+    """The request headers allowed, in lower case."""
+    expose_headers: Opt[Seq[_Header]] = None
+    """The response headers that scripts may read, in lower case."""
+    max_age: Opt[Annotated[str, Pattern(r"^[\d\.]+[hms]+$", 'a duration like "24h"'), Default("24h")]] = None
+    """How long a browser may cache a preflight, in `h`, `m` or `s`. Default: `24h`."""
+    allow_credentials: Opt[Annotated[bool, Default(False)]] = None
+    """Whether requests may carry cookies. Default: false."""
+
+
+class DomainCertificate(Model):
+    secret_link: Opt[SecretLink] = None
+    """The secret that holds it, in PEM."""
+
+
+class DomainTls(Model):
+    min_protocol_version: Opt[Annotated[Choice[_TlsVersion], Default("TLSV1_2")]] = None
+    """The oldest TLS accepted. Default: `TLSV1_2`."""
+    cipher_suites: Opt[_Ciphers] = None
+    """The suites offered below TLS 1.3. Default: the eight with AES-GCM or ChaCha20."""
+    client_certificate: Opt[DomainCertificate] = None
+    """Asks clients for a certificate, and checks it against this authority if there is one."""
+    server_certificate: Opt[DomainCertificate] = None
+    """Your own certificate. Default: Control Plane obtains and renews one."""
+
+
+class DomainPort(Model):
+    number: Opt[Annotated[int, Default(443)]] = None
+    """The public port. Others than 80 and 443 need a dedicated load balancer. Default: 443."""
+    protocol: Opt[Annotated[Choice[Literal["http", "http2", "tcp"]], Default("http2")]] = None
+    """Default: `http2`, which serves HTTP/1.1 too."""
+    routes: Opt[Annotated[Seq[RouteSpec], Stored(_in_order_of_matching)]] = None
+    """At most 150, or 200 with the tag `cpln/routeLimitOverride`, all to workloads of one GVC."""
+    cors: Opt[DomainCors] = None
+    """Cross-origin rules. Default: none are added."""
+    tls: Opt[Annotated[DomainTls, Default(_default_tls)]] = None
+    """Default: on for port 443 unless the protocol is `tcp`, else off."""
+
+    def rules(self) -> Iterator[Fault]:
+        first: dict[tuple[object, ...], int] = {}
+        for index, route in each(self.routes):
+            match = (route.prefix, route.regex, route.host_prefix, route.host_regex)
+            if not any(map(pending, match)):
+                path = known(route.regex) or known(route.prefix) or "/"
+                earlier = first.setdefault((path, known(route.host_prefix) or known(route.host_regex)), index)
+                if earlier != index:
+                    fix = "give it another prefix or host, or remove it"
+                    yield Fault(("routes", index), f"matches the same requests as route {earlier}", fix)

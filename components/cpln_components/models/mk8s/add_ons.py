@@ -1,0 +1,148 @@
+"""What Control Plane installs in a managed cluster. An add-on is off unless it is set."""
+
+from typing import Annotated
+
+from cpln_components.models.base import Model
+from cpln_components.models.formats import RE2
+from cpln_components.models.marks import Api, Default
+from cpln_components.models.mk8s.byok import Mk8sByok
+from cpln_components.models.mk8s.nodes import Mk8sEnabled
+from cpln_components.models.values import In, Opt, Seq
+
+_Regex = Annotated[str, RE2]
+
+
+class _ByNamespace(Model):
+    include_namespaces: Opt[_Regex] = None
+    """Only the namespaces that this RE2 expression matches. Default: all."""
+    exclude_namespaces: Opt[_Regex] = None
+    """Not the namespaces that this matches. Default: none."""
+
+
+class Mk8sScrapeAnnotated(_ByNamespace):
+    interval_seconds: Opt[Annotated[int, Default(30)]] = None
+    """The time between scrapes, in seconds. Default: 30."""
+    retain_labels: Opt[_Regex] = None
+    """The pod labels to keep, as an RE2 expression."""
+
+
+class Mk8sMetrics(Model):
+    """Which metrics go to the org's store. Each `_drop` is an RE2 expression of metric names to leave out."""
+
+    kube_state: Opt[bool] = None
+    """The state of Kubernetes objects."""
+    core_dns: Opt[bool] = None
+    """CoreDNS's."""
+    kubelet: Opt[bool] = None
+    """The kubelets'."""
+    apiserver: Opt[bool] = None
+    """The API server's."""
+    node_exporter: Opt[bool] = None
+    """The nodes' hardware and system."""
+    cadvisor: Opt[bool] = None
+    """The containers' use of resources."""
+    scrape_annotated: Opt[Mk8sScrapeAnnotated] = None
+    """Those of pods annotated `prometheus.io/scrape`."""
+    kube_state_drop: Opt[_Regex] = None
+    """What to leave out of `kube_state`."""
+    core_dns_drop: Opt[_Regex] = None
+    """What to leave out of `core_dns`."""
+    kubelet_drop: Opt[_Regex] = None
+    """What to leave out of `kubelet`."""
+    apiserver_drop: Opt[_Regex] = None
+    """What to leave out of `apiserver`."""
+    node_exporter_drop: Opt[_Regex] = None
+    """What to leave out of `node_exporter`."""
+    cadvisor_drop: Opt[_Regex] = None
+    """What to leave out of `cadvisor`."""
+
+
+class Mk8sLogs(_ByNamespace):
+    """Which logs go to the org's store, beside those of pods."""
+
+    audit_enabled: Opt[bool] = None
+    """The API server's audit log."""
+    docker: Opt[bool] = None
+    """The container runtime's."""
+    kubelet: Opt[bool] = None
+    """The kubelets'."""
+    kernel: Opt[bool] = None
+    """The kernels'."""
+    events: Opt[bool] = None
+    """Kubernetes events."""
+
+
+class Mk8sMirror(Model):
+    registry: In[str]
+    """The registry that is mirrored, such as `docker.io`."""
+    mirrors: Opt[Seq[str]] = None
+    """The URLs to pull from instead."""
+
+
+class Mk8sRegistryMirror(Model):
+    mirrors: Opt[Seq[Mk8sMirror]] = None
+    """The mirrors of each registry."""
+
+
+class Mk8sNvidia(Model):
+    taint_gpu_nodes: Opt[Annotated[bool, Api("taintGPUNodes")]] = None
+    """Whether to keep pods that need no GPU off the nodes that have one."""
+
+
+class Mk8sAwsAddOn(Model):
+    role_arn: Opt[str] = None
+    """The IAM role that the add-on assumes. The cluster's status has the trust policy for it."""
+
+
+class Mk8sAzureWorkloadIdentity(Model):
+    tenant_id: Opt[str] = None
+    """The Microsoft Entra tenant."""
+
+
+class Mk8sAzureAcr(Model):
+    client_id: In[str]
+    """The managed identity that may pull."""
+
+
+class Mk8sKubeVirt(Model):
+    scratch_space_storage_class: Opt[str] = None
+    """The storage class used while disk images are imported."""
+
+
+class Mk8sAddOns(Model):
+    dashboard: Opt[Mk8sEnabled] = None
+    """The Kubernetes dashboard."""
+    headlamp: Opt[Mk8sEnabled] = None
+    """The Headlamp web interface."""
+    metrics: Opt[Mk8sMetrics] = None
+    """Sends metrics to Control Plane."""
+    logs: Opt[Mk8sLogs] = None
+    """Sends logs to Control Plane."""
+    local_path_storage: Opt[Mk8sEnabled] = None
+    """Volumes on the nodes' own disks."""
+    registry_mirror: Opt[Mk8sRegistryMirror] = None
+    """Pulls images through mirrors."""
+    node_local_dns: Opt[Mk8sEnabled] = None
+    """A DNS cache on each node."""
+    nvidia: Opt[Mk8sNvidia] = None
+    """Support for NVIDIA GPUs."""
+    sysbox: Opt[Mk8sEnabled] = None
+    """The Sysbox runtime, for containers that run containers."""
+    kata: Opt[Mk8sEnabled] = None
+    """The Kata runtime, which gives each pod a virtual machine."""
+    kubevirt: Opt[Mk8sKubeVirt] = None
+    """Virtual machines as Kubernetes objects."""
+    aws_workload_identity: Opt[Mk8sEnabled] = None
+    """Lets pods assume IAM roles."""
+    aws_efs: Opt[Annotated[Mk8sAwsAddOn, Api("awsEFS")]] = None
+    """Volumes on Amazon EFS."""
+    aws_ecr: Opt[Annotated[Mk8sAwsAddOn, Api("awsECR")]] = None
+    """Pulls images from Amazon ECR."""
+    aws_elb: Opt[Annotated[Mk8sAwsAddOn, Api("awsELB")]] = None
+    """AWS load balancers for services and ingresses."""
+    azure_workload_identity: Opt[Mk8sAzureWorkloadIdentity] = None
+    """Lets pods act as Azure managed identities."""
+    azure_acr: Opt[Annotated[Mk8sAzureAcr, Api("azureACR")]] = None
+    """Pulls images from Azure Container Registry."""
+    byok: Opt[Mk8sByok] = None
+    """Makes the cluster a location for Control Plane workloads."""

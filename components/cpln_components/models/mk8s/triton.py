@@ -1,0 +1,108 @@
+"""A managed cluster whose nodes are in a Triton data centre."""
+
+from typing import Annotated
+
+from cpln_components.models.base import Model
+from cpln_components.models.common import SecretLink
+from cpln_components.models.formats import HTTPS_URI
+from cpln_components.models.marks import IMMUTABLE, SORTED, Default, Range
+from cpln_components.models.mk8s.nodes import (
+    BY_NAME,
+    HomeLocation,
+    Mk8sEnabled,
+    Mk8sNetworking,
+    ScaledPool,
+    ScaledProvider,
+    Uuid,
+)
+from cpln_components.models.values import In, Map, Opt, Seq
+
+
+class Mk8sTritonConnection(Model):
+    url: In[Annotated[str, HTTPS_URI]]
+    """The data centre's CloudAPI."""
+    account: In[str]
+    """The account that owns the nodes."""
+    user: Opt[str] = None
+    """A sub-user to act as. Default: the account itself."""
+    private_key_secret_link: In[SecretLink]
+    """A secret that holds the key to sign requests with."""
+
+
+class Mk8sTritonLogging(Model):
+    node_port: Opt[Annotated[int, Range(30000, 65535)]] = None
+    """The port on the nodes that takes the load balancer's logs."""
+    external_syslog: Opt[str] = None
+    """A syslog server that takes them, as `host:port`."""
+
+
+class Mk8sTritonManual(Model):
+    """Load balancers that run as instances of their own."""
+
+    package_id: In[Uuid]
+    """Their size."""
+    image_id: In[Uuid]
+    """Their image."""
+    count: In[Annotated[int, Range(1, 3)]]
+    """How many; usually 1."""
+    public_network_id: In[Uuid]
+    """The network on which they listen."""
+    private_network_ids: Opt[Annotated[Seq[Uuid], SORTED]] = None
+    """Further networks to attach."""
+    cns_internal_domain: In[str]
+    """The data centre's DNS zone for private addresses."""
+    cns_public_domain: In[str]
+    """Its zone for public addresses."""
+    metadata: Opt[Map[str]] = None
+    """Instance metadata."""
+    tags: Opt[Map[str]] = None
+    """Instance tags."""
+    logging: Opt[Mk8sTritonLogging] = None
+    """Where their logs go."""
+
+
+class Mk8sTritonLoadBalancer(Model):
+    """How `LoadBalancer` services are served: exactly one of these."""
+
+    one_of = (("manual", "gateway", "none"),)
+
+    manual: Opt[Mk8sTritonManual] = None
+    """By instances that you describe."""
+    gateway: Opt[Mk8sEnabled] = None
+    """By a gateway."""
+    none: Opt[Mk8sEnabled] = None
+    """Not at all."""
+
+
+class Mk8sTritonPool(ScaledPool):
+    package_id: In[Uuid]
+    """The nodes' size."""
+    override_image_id: Opt[Uuid] = None
+    """Default: the cluster's image."""
+    public_network_id: Opt[Uuid] = None
+    """Gives the nodes a public address. Default: they have none."""
+    private_network_ids: Opt[Annotated[Seq[Uuid], SORTED]] = None
+    """Networks beside the cluster's."""
+    triton_tags: Opt[Map[str]] = None
+    """Instance tags."""
+
+
+class Mk8sTriton(ScaledProvider):
+    connection: In[Mk8sTritonConnection]
+    """How Control Plane reaches the data centre."""
+    location: In[HomeLocation]
+    """Where Control Plane runs the cluster's API server; choose one near the nodes."""
+    private_network_id: In[Annotated[Uuid, IMMUTABLE]]
+    """The network of the nodes."""
+    image_id: In[str]
+    """The nodes' image."""
+    node_pools: Opt[Annotated[Seq[Mk8sTritonPool], BY_NAME]] = None
+    """The groups of nodes."""
+    networking: Opt[Mk8sNetworking] = None
+    """Address ranges and DNS."""
+    load_balancer: Opt[Annotated[Mk8sTritonLoadBalancer, Default({"gateway": {}})]] = None
+    """Default: a gateway."""
+    firewall_enabled: Opt[bool] = None
+    """Whether Triton's firewall guards the nodes."""
+    ssh_keys: Opt[Seq[str]] = None
+    """Public keys that may log in to the nodes."""
