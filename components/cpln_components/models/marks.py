@@ -93,6 +93,13 @@ class Stored(Mark):
         return self.rewrite(value)
 
 
+class KeepsOrder(Mark):
+    """Beside `SORTED`: the server leaves the list's order alone when `when(items)` holds."""
+
+    def __init__(self, when: Callable[[list[Any]], bool]) -> None:
+        self.when = when
+
+
 class Variants(Mark):
     """The field's type depends on the value of a sibling."""
 

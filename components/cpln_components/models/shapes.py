@@ -92,6 +92,7 @@ class Fields:
         self.by_either = self.by_name | self.by_api
         self.required = [field for field in self.by_api.values() if field.required]
         self.unset = dict.fromkeys(model.model_fields)
+        self.alternatives = {name for group in (*model.one_of, *model.at_most_one) for name in group}
 
 
 @cache

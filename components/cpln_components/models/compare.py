@@ -1,0 +1,267 @@
+"""Whether a live object is what was declared, allowing for all that the server does to it.
+
+Everything here works on plain data in API spelling, and is driven by the marks on the models' fields.
+A pending leaf equals anything.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.marks import Place, Unique
+from cpln_components.models.shapes import ANYTHING, Field, Shape, fields_of, shape_of
+from cpln_components.models.stored import (
+    default_of,
+    effective,
+    entries,
+    form_of,
+    is_server_tag,
+    item_of,
+    optional_shell,
+    scalar,
+    step,
+    stripped,
+    unordered,
+)
+from cpln_components.models.values import Path, dotted, pending
+
+__all__ = ["Difference", "canonical", "default_at", "differences", "is_server_tag", "minimal", "reconciled"]
+
+_Change = Literal["changed", "missing", "added"]
+_ABSENT: Any = object()
+_LONGEST_VALUE = 120
+_MOST_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One real difference. `missing` is declared but not live; `added` is live only, and not a default."""
+
+    path: Path
+    declared: Any = field(repr=False)
+    live: Any = field(repr=False)
+    change: _Change
+    hidden: bool = field(default=False, repr=False)
+    """The values are secret data or env values, which `str()` leaves out."""
+
+    def __str__(self) -> str:
+        declared, live = self._shown(self.declared), self._shown(self.live)
+        if self.change == "missing":
+            return f"{dotted(self.path)}: declared{declared and ' as '}{declared}, but not there"
+        if self.change == "added":
+            return f"{dotted(self.path)}: is {live or 'there'}, but not declared"
+        if declared and live:
+            return f"{dotted(self.path)}: declared as {declared}, but is {live}"
+        return f"{dotted(self.path)}: differs from what is declared"
+
+    def _shown(self, value: Any) -> str:
+        """Scalars and lists of them. Of an object only the name, since it may hold hidden fields."""
+        if isinstance(value, Mapping):
+            value = value.get("name")
+        items = value if isinstance(value, list | tuple) else [value]
+        if self.hidden or not all(isinstance(item, str | int | float) for item in items):
+            return ""
+        text = repr(value)
+        return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
+
+
+class _Comparison:
+    """Walks both sides. Each method returns the declared value with the real differences taken from live."""
+
+    def __init__(self) -> None:
+        self.found: list[Difference] = []
+
+    def value(self, declared: Any, live: Any, shape: Shape, at: Place, there: Place, hidden: bool) -> Any:
+        if pending(declared) or pending(live):
+            return declared
+        hidden = hidden or shape.hidden
+        form, count = form_of(declared, shape), len(self.found)
+        if form != form_of(live, shape):
+            return self.note(declared, live, shape, at, there, hidden)
+        if form == "scalar":
+            ours, theirs = scalar(declared, shape, at), scalar(live, shape, there)
+            same = ours == theirs and isinstance(ours, bool) == isinstance(theirs, bool)
+            return declared if same else self.note(declared, live, shape, at, there, hidden)
+        walk = self.items if form == "list" else self.mapping
+        merged = walk(declared, live, shape, at, there, hidden)
+        return declared if len(self.found) == count else merged
+
+    def note(self, declared: Any, live: Any, shape: Shape, at: Place, there: Place, hidden: bool) -> Any:
+        change: _Change = "added" if declared is _ABSENT else "missing" if live is _ABSENT else "changed"
+        ours, theirs = (None if side is _ABSENT else side for side in (declared, live))
+        self.found.append(Difference(at.path, ours, theirs, change, hidden or shape.hidden))
+        return _ABSENT if live is _ABSENT else stripped(live, shape, there)
+
+    def either(self, declared: Any, live: Any, shape: Shape, at: Place, there: Place, hidden: bool) -> Any:
+        compare = self.note if declared is _ABSENT or live is _ABSENT else self.value
+        return compare(declared, live, shape, at, there, hidden)
+
+    def mapping(self, declared: Any, live: Any, shape: Shape, at: Place, there: Place, hidden: bool) -> Any:
+        ours, theirs = entries(declared, shape, at), entries(live, shape, there)
+        fields = fields_of(shape.model).by_api if shape.form == "model" else {}
+        merged = dict(declared)
+        for key in ours | theirs:
+            sides = ours.get(key, _ABSENT), theirs.get(key, _ABSENT)
+            places, count = (step(at, key, ours), step(there, key, theirs)), len(self.found)
+            if key in fields:
+                own = fields[key]._replace(shape=fields[key].shape.beside(theirs | ours))
+                result = self.field(*sides, own, shape, *places, hidden)
+            elif shape.form != "model" and shape is not _NEWER:
+                result = self.either(*sides, item_of(shape), *places, hidden)
+            elif key in ours:
+                result = self.either(*sides, _NEWER, *places, True)
+            else:
+                continue
+            if result is _ABSENT and len(self.found) > count:
+                merged.pop(key, None)
+            elif len(self.found) > count:
+                merged[key] = result
+        return merged
+
+    def field(
+        self, declared: Any, live: Any, own: Field, owner: Shape, at: Place, there: Place, hidden: bool
+    ) -> Any:
+        """A field that one side lacks is compared with what its absence means on that side."""
+        shape = own.shape
+        if declared is not _ABSENT and live is not _ABSENT:
+            return self.value(declared, live, shape, at, there, hidden)
+        given = live if declared is _ABSENT else declared
+        if pending(given):
+            return declared
+        meant = default_of(shape, at if declared is _ABSENT else there)
+        if meant is None and (shape.form == "map" or optional_shell(own, owner)):
+            sides = ({}, live) if declared is _ABSENT else (declared, {})
+            return self.value(*sides, shape, at, there, hidden) or _ABSENT
+        if meant is None and shape.form == "list":
+            meant = []
+        sides = (meant, live) if declared is _ABSENT else (declared, meant)
+        if meant is not None and _same(*sides, shape, at, there):
+            return declared
+        return self.note(declared, live, shape, at, there, hidden)
+
+    def items(self, declared: Any, live: Any, shape: Shape, at: Place, there: Place, hidden: bool) -> Any:
+        inner = _NEWER if shape is _NEWER else item_of(shape)
+        if unordered(shape, declared, live):
+            pairs = _matched(declared, live, shape, at, there)
+        else:
+            longest = max(len(declared), len(live))
+            pairs = [(i if i < len(declared) else None, i if i < len(live) else None) for i in range(longest)]
+        whole = all(form_of(item, inner) == "scalar" for item in (*declared, *live))
+        walk = _Comparison() if whole else self  # a list of scalars differs as one value
+        merged = []
+        for position, (ours, theirs) in enumerate(pairs):
+            sides = _ABSENT if ours is None else declared[ours], _ABSENT if theirs is None else live[theirs]
+            places = step(at, position if ours is None else ours), step(there, theirs or 0)
+            merged.append(walk.either(*sides, inner, *places, hidden))
+        if whole and walk.found:
+            self.note(declared, live, shape, at, there, hidden or inner.hidden)
+        return [item for item in merged if item is not _ABSENT]
+
+
+_NEWER = Shape(Any)
+"""A declared field that the models do not know. What the server adds below it may be its defaults."""
+
+
+def _same(declared: Any, live: Any, shape: Shape, at: Place, there: Place) -> bool:
+    trial = _Comparison()
+    trial.value(declared, live, shape, at, there, False)
+    return not trial.found
+
+
+def _matched(declared: Any, live: Any, shape: Shape, at: Place, there: Place) -> list[tuple[Any, Any]]:
+    """Pairs of positions in a list whose order and repeats the server does not keep."""
+    inner, unique = item_of(shape), shape.mark(Unique)
+
+    def keys(items: Any, place: Place) -> list[str]:
+        forms = [effective(item, inner, step(place, index)) for index, item in enumerate(items)]
+        return [repr(f.get(unique.key) if unique and isinstance(f, dict) else f) for f in forms]
+
+    ours, theirs = keys(declared, at), keys(live, there)
+    first = {key: index for index, key in reversed(list(enumerate(theirs)))}
+    partner = {index: first.get(key) for index, key in enumerate(ours)}
+    taken = set(ours)
+    spare = sorted(index for key, index in first.items() if key not in taken)
+    # What is left may hold pending leaves or fields newer than the models. Wholly pending items choose last.
+    lone = sorted((i for i in partner if partner[i] is None), key=lambda i: pending(declared[i]))
+    for index in lone:
+        if inner.form == "scalar" and not pending(declared[index]):
+            continue
+        alike = (j for j in spare if _same(declared[index], live[j], inner, step(at, index), step(there, j)))
+        if (found := next(alike, None)) is not None:
+            spare.remove(found)
+        partner[index] = found
+    return [*partner.items(), *((None, index) for index in spare)]
+
+
+def _place(data: Mapping[str, Any], org: str | None, gvc: str | None) -> Place:
+    own = data.get("name") if data.get("kind") == "gvc" else data.get("gvc")
+    return Place(data, data, (), org, own if isinstance(own, str) else gvc)
+
+
+def _shape(*sides: Mapping[str, Any]) -> Shape:
+    return shape_of(KINDS[next(side["kind"] for side in sides if "kind" in side)].model)
+
+
+def _compare(
+    declared: Mapping[str, Any], live: Mapping[str, Any], org: str, gvc: str | None
+) -> tuple[dict[str, Any], list[Difference]]:
+    there = _place(live, org, gvc or _place(declared, org, None).gvc)
+    at = _place(declared, org, gvc or there.gvc)
+    if "gvc" not in declared or "gvc" not in live:  # either side may leave it to the context
+        live = {**live, "gvc": declared.get("gvc")}
+    comparison = _Comparison()
+    merged = comparison.value(declared, live, _shape(declared, live), at, there, False)
+    return dict(merged), comparison.found
+
+
+def differences(
+    declared: Mapping[str, Any], live: Mapping[str, Any], *, org: str, gvc: str | None = None
+) -> list[Difference]:
+    """How the live object really differs from the declared one. A secret must be revealed to match."""
+    return _compare(declared, live, org, gvc)[1]
+
+
+def reconciled(
+    declared: Mapping[str, Any], live: Mapping[str, Any], *, org: str, gvc: str | None = None
+) -> dict[str, Any]:
+    """The declaration, spelled as it was, with the real differences taken from the live object."""
+    merged = dict(declared)
+    for _ in range(_MOST_ROUNDS):  # taking one field can change the default of another
+        merged, found = _compare(merged, live, org, gvc)
+        if not found:
+            break
+    return merged
+
+
+def minimal(live: Mapping[str, Any], *, org: str) -> dict[str, Any]:
+    """The shortest declaration of a live object. Fields newer than the models are kept."""
+    short = {"kind": live["kind"], **stripped(live, _shape(live), _place(live, org, None))}
+    return reconciled(short, live, org=org)
+
+
+def canonical(data: Mapping[str, Any], *, org: str, gvc: str | None = None) -> dict[str, Any]:
+    """A form in which equivalent declarations are equal. It is for comparing, not for sending."""
+    at = _place(data, org, gvc)
+    if KINDS[data["kind"]].in_gvc and at.gvc:
+        data = {"gvc": at.gvc, **data}
+    return {"kind": data["kind"], **effective(data, _shape(data), at)}
+
+
+def default_at(data: Mapping[str, Any], path: Path | str) -> Any:
+    """What the server fills in at a path (a tuple, or `spec.containers[0].cpu`), or None if nothing."""
+    if isinstance(path, str):
+        path = tuple(name or int(index or 0) for index, name in re.findall(r"\[(\d*)\]|([^.\[]+)", path))
+    at, shape = _place(data, None, None), _shape(data)
+    for key in path:
+        held = at.get(*at.path)
+        parent = held if isinstance(held, Mapping) else {}
+        if shape.form == "model":
+            own = fields_of(shape.model).by_api.get(str(key))
+            shape = own.shape.beside(parent) if own else ANYTHING
+        else:
+            shape = item_of(shape)
+        at = step(at, key, parent)
+    default = default_of(shape, at)
+    return None if pending(default) else stripped(default, ANYTHING, at)
