@@ -1,0 +1,32 @@
+"""Results that print as a table for people, or as JSON for scripts."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+TableOrJson = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Cells are other people's text, so neither markup nor a terminal's escapes act in them."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [Column(header, overflow="fold") for header in headers]
+    table = Table(*columns, box=box.HORIZONTALS, show_lines=True, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(
+            *(Text("".join(c if c.isprintable() or c == "\n" else " " for c in cell)) for cell in row)
+        )
+    Console(width=None if sys.stdout.isatty() else 200).print(table)

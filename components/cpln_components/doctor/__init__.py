@@ -1,0 +1,22 @@
+"""Finds what keeps the operator from syncing, whoever installed it. It only ever reads."""
+
+from . import credentials, install, objects, schemas
+from .findings import Finding
+from .reading import Cluster
+from .snapshot import Snapshot
+
+__all__ = ["Cluster", "Finding", "examine"]
+
+
+def examine(cluster: Cluster, *, org: str | None, grace_s: float) -> list[Finding]:
+    """Errors first. Without `org`, every org that has objects or credentials in the cluster is examined."""
+    seen = Snapshot(cluster, org)
+    findings = list(install.check(seen))
+    if seen.is_installed:
+        findings += schemas.check(seen)
+        keys = {name: credentials.try_key(seen, name) for name in seen.orgs}
+        findings += [finding for found in keys.values() for finding in found]
+        working = {name for name, found in keys.items() if all(item.check != "key-refused" for item in found)}
+        findings += objects.check(seen, grace_s, working_keys=working)
+    findings += cluster.gaps
+    return sorted(findings, key=lambda finding: finding.severity != "error")

@@ -1,0 +1,102 @@
+"""An org's key: whether the operator has one, whether Control Plane takes it, and what it may do."""
+
+import base64
+from collections.abc import Iterator
+
+from ..client import ApiError, Client, Credentials
+from ..client.credentials import DEFAULT_ENDPOINT
+from ..client.rest import Json
+from ..errors import CplnError
+from ..manifests.custom_resources import org_of
+from ..manifests.names import OPERATOR_NAMESPACE
+from ..models.base import NAME
+from .findings import RESTART, Finding
+from .reading import at, readable
+from .snapshot import Snapshot
+
+_NEW_KEY = (
+    "Change `rotation` in `operator.connect`. By hand: put a new key of a service account of this org "
+    f"under `token`, then: {RESTART}"
+)
+_USUAL_KINDS = {"gvc", "identity", "policy", "secret", "volumeset", "workload"}
+
+
+def try_key(seen: Snapshot, org: str) -> list[Finding]:
+    return list(readable(_check(seen, org)))
+
+
+def _check(seen: Snapshot, org: str) -> Iterator[Finding]:
+    subject = f"secret {OPERATOR_NAMESPACE}/{org}"
+    path = f"/api/v1/namespaces/{OPERATOR_NAMESPACE}/secrets/{org}"
+    secret = seen.cluster.get(path) if NAME.matches(org) else None
+    token = base64.b64decode(at(secret, "data", "token") or "").decode("latin-1")
+    if not token:
+        problem = f"It {'has no key `token`' if secret else 'does not exist'}, so nothing of org {org} syncs."
+        fix = f'Check the org\'s name. Then call operator.connect("{org}"), or run `cpln operator install`.'
+        yield Finding("credentials-missing", subject, problem, fix)
+        return
+    if not all("!" <= char <= "~" for char in token):
+        problem = (
+            "Its token holds a line break, a space or a `Bearer` prefix, and the operator sends it as it is."
+        )
+        yield Finding("key-refused", subject, problem, f"Store the bare key (`echo -n`), then: {RESTART}")
+        return
+    # The key goes where the operator sends it, and nowhere else.
+    endpoint = None if seen.settings is None else seen.settings.get("CPLN_API_URL", DEFAULT_ENDPOINT)
+    try:
+        if not endpoint or not endpoint.startswith(("http://", "https://")):
+            raise CplnError("The operator's CPLN_API_URL is not known.")
+        with Client(Credentials(endpoint.rstrip("/"), token), backoff_s=0.005) as client:
+            yield from _rights(seen, org, client, subject)
+    except CplnError as error:
+        fix = "Check the operator's CPLN_API_URL, and that this machine reaches it."
+        yield Finding("not-checked", subject, f"The key could not be tried. {error}", fix, "warning")
+
+
+def _rights(seen: Snapshot, org: str, client: Client, subject: str) -> Iterator[Finding]:
+    owner = client.credentials.service_account
+    if owner and owner[0] != org:
+        yield Finding("key-refused", subject, f"Its key belongs to org {owner[0]}.", _NEW_KEY)
+        return
+    try:
+        groups, policies = client.list(f"/org/{org}/group"), client.list(f"/org/{org}/policy")
+    except ApiError as error:
+        if error.status == 401:
+            yield Finding(
+                "key-refused", subject, "Control Plane answers 401: the key is revoked or wrong.", _NEW_KEY
+            )
+            return
+        if error.status not in (403, 404):
+            raise
+        groups = policies = []
+    if not owner:
+        problem = "Its token is not a service account's key. A person's login expires within the hour."
+        yield Finding("permissions", subject, problem, _NEW_KEY, "warning")
+        return
+    account = f"/org/{org}/serviceaccount/{owner[1]}"
+    names = [group["name"] for group in groups if account in group.get("memberLinks", ())]
+    principals = {account, *(f"/org/{org}/group/{name}" for name in names)}
+    kinds = {kind.name for kind, resource in seen.resources if org_of(resource) == org} or _USUAL_KINDS
+    if "superusers" not in names and (
+        lacking := [k for k in sorted(kinds) if not _granted(k, principals, policies)]
+    ):
+        yield Finding(
+            "permissions",
+            f"serviceaccount {org}/{owner[1]}",
+            f"It is not in superusers, and no policy that it can see lets it manage every {', '.join(lacking)}.",
+            f"cpln group add-member superusers --serviceaccount {owner[1]} --org {org}; or bind it to policies "
+            "that grant `manage` on those kinds, and `view` on groups and policies.",
+            "warning",
+        )
+
+
+def _granted(kind: str, principals: set[str], policies: list[Json]) -> bool:
+    held = {
+        permission
+        for policy in policies
+        if policy.get("targetKind") == kind and policy.get("target") == "all"
+        for binding in policy.get("bindings", ())
+        if principals & set(binding.get("principalLinks", ()))
+        for permission in binding.get("permissions", ())
+    }
+    return "manage" in held or held >= {"create", "edit", "delete", *(["reveal"] * (kind == "secret"))}

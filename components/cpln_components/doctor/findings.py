@@ -1,0 +1,20 @@
+"""What the doctor reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..manifests.names import OPERATOR_NAMESPACE
+
+READ_LOG = f"kubectl -n {OPERATOR_NAMESPACE} logs deployment/operator"
+RESTART = f"kubectl -n {OPERATOR_NAMESPACE} rollout restart deployment/operator"
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    """A lasting id, for scripts."""
+    subject: str
+    problem: str
+    fix: str
+    severity: Literal["error", "warning"] = "error"
+    """An error stops something from syncing now. A warning may later."""

@@ -1,0 +1,104 @@
+"""What several checks need of the cluster, each read once."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from ..manifests.custom_resources import org_of
+from ..manifests.names import (
+    API_VERSION,
+    MANAGED_BY_LABEL,
+    MANAGED_BY_OPERATOR,
+    OPERATOR_NAMESPACE,
+    ORG_ANNOTATION,
+)
+from ..models.kinds import KINDS, Kind
+from .reading import Cluster, Forbidden, Json, at
+
+DEPLOYMENT_PATH = f"/apis/apps/v1/namespaces/{OPERATOR_NAMESPACE}/deployments/operator"
+
+
+def is_labelled(secret: Json) -> bool:
+    return bool(at(secret, "metadata", "labels", MANAGED_BY_LABEL) == MANAGED_BY_OPERATOR)
+
+
+def place_of(resource: Json) -> tuple[str, str]:
+    return resource["metadata"]["namespace"], resource["metadata"]["name"]
+
+
+class Snapshot:
+    def __init__(self, cluster: Cluster, org: str | None) -> None:
+        self.cluster = cluster
+        self._org = org
+
+    @cached_property
+    def deployment(self) -> Json | None:
+        return self.cluster.get(DEPLOYMENT_PATH)
+
+    @cached_property
+    def settings(self) -> dict[str, str | None] | None:
+        """The operator's environment, None for a value that is a reference. None if it can't be read."""
+        with suppress(Forbidden):
+            if containers := at(self.deployment, "spec", "template", "spec", "containers"):
+                own = next((item for item in containers if item["name"] == "operator"), containers[0])
+                return {
+                    item["name"]: None if "valueFrom" in item else item.get("value", "")
+                    for item in own.get("env", ())
+                }
+        return None
+
+    @cached_property
+    def is_installed(self) -> bool:
+        """CRDs outlive an operator, and the objects left behind still deserve a look."""
+        with suppress(Forbidden):
+            return self.settings is not None or self.cluster.get(f"/apis/{API_VERSION}") is not None
+        return True
+
+    @cached_property
+    def _secrets(self) -> list[Json]:
+        with suppress(Forbidden):
+            listed = self.cluster.items("/api/v1/secrets", metadata_only=True)
+            return [
+                {"apiVersion": "v1", "kind": "Secret", "metadata": secret["metadata"]}
+                for secret in listed
+                if is_labelled(secret) or at(secret, "metadata", "annotations", ORG_ANNOTATION)
+            ]
+        return []
+
+    @cached_property
+    def _credentials(self) -> list[Json]:
+        return [
+            secret
+            for secret in self._secrets
+            if place_of(secret)[0] == OPERATOR_NAMESPACE and not org_of(secret)
+        ]
+
+    @cached_property
+    def resources(self) -> list[tuple[Kind, Json]]:
+        """The custom resources and Secrets that people wrote for the org, and those that name no org."""
+        found = [(KINDS["secret"], secret) for secret in self._secrets if secret not in self._credentials]
+        for kind in KINDS.values():
+            if kind.name != "secret":
+                with suppress(Forbidden):
+                    found += [
+                        (kind, item) for item in self.cluster.items(f"/apis/{API_VERSION}/{kind.plural}")
+                    ]
+        return [
+            (kind, item) for kind, item in found if not self._org or org_of(item) in (self._org, "", None)
+        ]
+
+    @cached_property
+    def shadows(self) -> dict[tuple[str, str], Json]:
+        """The resources in which the operator keeps each Secret's status."""
+        return {place_of(item): item for item in self.cluster.items(f"/apis/{API_VERSION}/secrets")}
+
+    @cached_property
+    def orgs(self) -> list[str]:
+        if self._org:
+            return [self._org]
+        used = {org for _, resource in self.resources if (org := org_of(resource))}
+        return sorted(used | {place_of(secret)[1] for secret in self._credentials})
+
+    def manages(self, kind: Kind) -> bool:
+        """Secrets are synced whatever the list says."""
+        listed = (self.settings or {}).get("MANAGE_KINDS")
+        return not listed or kind.name == "secret" or kind.crd_kind in map(str.strip, listed.split(","))

@@ -1,0 +1,27 @@
+"""Tries what the API's documents leave open on a scratch org, and says whether the library copes."""
+
+from collections.abc import Iterator
+
+from ..errors import CplnError
+from . import access, objects
+from .trial import Observation, Probe, Trial, Verdict
+
+__all__ = ["Observation", "Trial", "Verdict", "observe"]
+
+_PROBES: tuple[Probe, ...] = (*objects.PROBES, *access.PROBES)
+_OUT_OF_REACH = {
+    "Rate limits and Retry-After": "Provoking them could throttle your org. Any 429 but a quota's is retried",
+    "A websocket frame on registration": "Only the operator listens there",
+    "The hosted CRD exporter": "The library converts offline",
+}
+
+
+def observe(trial: Trial) -> Iterator[Observation]:
+    """One probe's failure doesn't stop the others. The caller cleans up, with `Trial.clean_up`."""
+    for probe in _PROBES:
+        try:
+            yield from probe(trial)
+        except CplnError as error:
+            yield Observation(probe.__name__.replace("_", " ").capitalize(), str(error), Verdict.FAILED)
+    for point, reason in _OUT_OF_REACH.items():
+        yield Observation(point, reason, Verdict.NOT_CHECKED)

@@ -1,0 +1,66 @@
+"""Probes of keys, grants and group members. The scratch account may only ever view one scratch secret."""
+
+from collections.abc import Iterator
+
+from ..client import Client, Credentials
+from ..client.rest import json_of
+from .trial import Observation, Trial, ask, name_in, saw, seconds_until, secret_fields
+
+_LONGEST_DELAY_S = 30
+
+
+def _delay(point: str, seconds: float | None) -> Observation:
+    return saw(
+        point, f"over {_LONGEST_DELAY_S} s" if seconds is None else f"{seconds:.1f} s", seconds is not None
+    )
+
+
+def keys(trial: Trial) -> Iterator[Observation]:
+    def add_key() -> str:
+        return str(json_of(trial.client.send("POST", f"{account}/-addKey", {"description": "probe"}))["key"])
+
+    def key_names() -> list[str]:
+        return [key["name"] for key in trial.client.get(account).get("keys", [])]
+
+    account, secret = trial.make("serviceaccount"), trial.make("secret", **secret_fields())
+    credentials = Credentials(trial.client.credentials.endpoint, add_key())
+    named = credentials.service_account == (trial.org, name_in(account))
+    yield saw("A key names its org and account", "yes" if named else "no", named)
+    with Client(credentials) as holder:
+        took = seconds_until(lambda: ask(holder, "GET", secret).status != 401, _LONGEST_DELAY_S)
+        yield _delay("Until a new key works", took)
+        bindings = [{"permissions": ["view"], "principalLinks": [account]}]
+        trial.make("policy", targetKind="secret", targetLinks=[secret], bindings=bindings)
+        yield _delay(
+            "Until a new grant works", seconds_until(lambda: ask(holder, "GET", secret).ok, _LONGEST_DELAY_S)
+        )
+    trial.client.send("PATCH", account, {"description": "patched"})
+    names = key_names()
+    yield saw("Keys after PATCH", "kept" if names else "dropped", bool(names))
+    answer = trial.ask("PATCH", account, {"$drop/keys": names})
+    yield saw("Removing a key with $drop/keys", answer, not key_names())
+    add_key()
+    trial.client.send("PUT", account, {"name": name_in(account)})
+    yield saw("Keys after PUT", "kept" if key_names() else "dropped")
+
+
+def members(trial: Trial) -> Iterator[Observation]:
+    def count() -> int:
+        return len(trial.client.get(group).get("memberLinks", []))
+
+    account = trial.make("serviceaccount")
+    group = trial.make("group", memberLinks=[account])
+    answer = trial.ask("PATCH", group, {"$append/memberLinks": [account]})
+    yield saw("$append of an item that is there", f"{answer}; {count()} listed")
+    answer = trial.ask("PATCH", group, {"$drop/memberLinks": [f"//serviceaccount/{name_in(account)}"]})
+    yield saw("$drop with a short link", f"{answer}; {count()} listed")
+    yield saw(
+        "$drop of an absent item", trial.ask("PATCH", group, {"$drop/memberLinks": [f"{account}-absent"]})
+    )
+    trial.client.send("PATCH", group, {"memberLinks": [account]})
+    answer = trial.ask("DELETE", account)
+    what = f"{answer}; {'still listed' if count() else 'taken off the list'}"
+    yield saw("Deleting an account that is in a group", what, answer.ok or answer.status in (400, 409))
+
+
+PROBES = (keys, members)
