@@ -18,7 +18,7 @@ from cpln_components.models.values import UNKNOWN, Path
 def check(entry: Entry, *, allow_unknown: bool) -> tuple[Resource | None, list[Finding]]:
     """The model, unless the entry has faults, and the faults and warnings."""
     data = dict(entry.data)
-    findings = [*_lift_out_of_spec(entry, data), *_unrevealed(entry, data)]
+    findings = [*_lift_out_of_spec(entry, data), *_stray_org(entry, data), *_unrevealed(entry, data)]
     try:
         resource = parse(data, allow_unknown=allow_unknown)
     except InvalidObject as error:
@@ -42,6 +42,9 @@ def _lift_out_of_spec(entry: Entry, data: dict[str, Any]) -> Iterator[Finding]:
             data["spec"] = {name: value for name, value in data["spec"].items() if name != key}
     if not data["spec"] and "spec" not in KINDS[kind].model.model_fields:
         del data["spec"]
+
+
+def _stray_org(entry: Entry, data: dict[str, Any]) -> Iterator[Finding]:
     if "org" in data:
         del data["org"]
         fix = "remove it; the org is given when the file is applied"

@@ -15,6 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from cpln_components.manifests.findings import Finding, InvalidManifests
+from cpln_components.models.scalars import as_text
 from cpln_components.models.values import Path
 
 MAX_DEPTH = 64
@@ -215,7 +216,7 @@ class _Builder:
         if event.tag in _TEXT_TAGS or (event.style and event.tag is None):
             return text
         value = _resolve(text)
-        if isinstance(value, int | float) and str(value).lower() != text:
+        if isinstance(value, int | float) and as_text(value) != text:
             self._document.spellings[path] = text
         return value
 

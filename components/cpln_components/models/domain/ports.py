@@ -1,6 +1,6 @@
 """A port on which a domain listens, with its TLS and CORS settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from cpln_components.models.base import Model
@@ -8,7 +8,7 @@ from cpln_components.models.common import SecretLink
 from cpln_components.models.domain.routes import RouteSpec
 from cpln_components.models.errors import Fault
 from cpln_components.models.formats import RE2
-from cpln_components.models.marks import Default, Mark, Pattern, Place, Stored
+from cpln_components.models.marks import SORTED, Default, KeepsOrder, Mark, Pattern, Place
 from cpln_components.models.values import Choice, Opt, Seq, each, known, pending
 
 _Cipher = Literal[
@@ -37,25 +37,9 @@ _RENAMED_CIPHERS = {
 }
 
 
-def _current_ciphers(suites: list[Any]) -> list[Any]:
-    if any(map(pending, suites)):
-        return suites
-    return list(dict.fromkeys(_RENAMED_CIPHERS.get(suite, suite) for suite in suites))
-
-
-def _in_order_of_matching(routes: list[Any]) -> list[Any]:
-    """Order matters only beside a regex. Otherwise the server sorts, so any order is the same."""
-    keys = ("prefix", "hostPrefix", "hostRegex")
-    if any(
-        pending(route) or route.get("regex") or any(pending(route.get(k)) for k in keys) for route in routes
-    ):
-        return routes
-
-    def rank(route: dict[str, Any]) -> tuple[Any, ...]:
-        prefix, host = route.get("prefix") or "/", route.get("hostPrefix") or ""
-        return -len(prefix), -len(host), prefix, host
-
-    return sorted(routes, key=rank)
+def _has_regex(routes: list[Any]) -> bool:
+    """The server sorts a port's routes by their prefixes, unless one has a regex."""
+    return any(isinstance(route, Mapping) and route.get("regex") for route in routes)
 
 
 def _default_tls(at: Place) -> object:
@@ -72,7 +56,7 @@ class _LowerCased(Mark):
 
 
 _Header = Annotated[str, _LowerCased()]
-_Ciphers = Annotated[Seq[Choice[_Cipher]], Default(_DEFAULT_CIPHERS), Stored(_current_ciphers)]
+_Ciphers = Annotated[Seq[Choice[_Cipher]], Default(_DEFAULT_CIPHERS)]
 _TlsVersion = Literal["TLSV1_3", "TLSV1_2", "TLSV1_1", "TLSV1_0"]
 
 
@@ -87,6 +71,8 @@ class DomainCorsOrigin(Model):
 
 class DomainCors(Model):
     """What browsers on other origins may ask for."""
+
+    switch = True
 
     allow_origins: Opt[Seq[DomainCorsOrigin]] = None
     """The origins allowed."""
@@ -103,11 +89,15 @@ class DomainCors(Model):
 
 
 class DomainCertificate(Model):
+    switch = True
+
     secret_link: Opt[SecretLink] = None
     """The secret that holds it, in PEM."""
 
 
 class DomainTls(Model):
+    switch = True
+
     min_protocol_version: Opt[Annotated[Choice[_TlsVersion], Default("TLSV1_2")]] = None
     """The oldest TLS accepted. Default: `TLSV1_2`."""
     cipher_suites: Opt[_Ciphers] = None
@@ -117,13 +107,21 @@ class DomainTls(Model):
     server_certificate: Opt[DomainCertificate] = None
     """Your own certificate. Default: Control Plane obtains and renews one."""
 
+    @classmethod
+    def as_stored(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """The server renames the older spellings of suites, and drops the repeats that this makes."""
+        suites = data.get("cipherSuites")
+        if not isinstance(suites, list) or not all(isinstance(suite, str) for suite in suites):
+            return data
+        return data | {"cipherSuites": list(dict.fromkeys(_RENAMED_CIPHERS.get(s, s) for s in suites))}
+
 
 class DomainPort(Model):
     number: Opt[Annotated[int, Default(443)]] = None
     """The public port. Others than 80 and 443 need a dedicated load balancer. Default: 443."""
     protocol: Opt[Annotated[Choice[Literal["http", "http2", "tcp"]], Default("http2")]] = None
     """Default: `http2`, which serves HTTP/1.1 too."""
-    routes: Opt[Annotated[Seq[RouteSpec], Stored(_in_order_of_matching)]] = None
+    routes: Opt[Annotated[Seq[RouteSpec], SORTED, KeepsOrder(_has_regex)]] = None
     """At most 150, or 200 with the tag `cpln/routeLimitOverride`, all to workloads of one GVC."""
     cors: Opt[DomainCors] = None
     """Cross-origin rules. Default: none are added."""

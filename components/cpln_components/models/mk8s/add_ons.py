@@ -20,6 +20,8 @@ class _ByNamespace(Model):
 
 
 class Mk8sScrapeAnnotated(_ByNamespace):
+    switch = True
+
     interval_seconds: Opt[Annotated[int, Default(30)]] = None
     """The time between scrapes, in seconds. Default: 30."""
     retain_labels: Opt[_Regex] = None
@@ -28,6 +30,8 @@ class Mk8sScrapeAnnotated(_ByNamespace):
 
 class Mk8sMetrics(Model):
     """Which metrics go to the org's store. Each `_drop` is an RE2 expression of metric names to leave out."""
+
+    switch = True
 
     kube_state: Opt[bool] = None
     """The state of Kubernetes objects."""
@@ -60,6 +64,8 @@ class Mk8sMetrics(Model):
 class Mk8sLogs(_ByNamespace):
     """Which logs go to the org's store, beside those of pods."""
 
+    switch = True
+
     audit_enabled: Opt[bool] = None
     """The API server's audit log."""
     docker: Opt[bool] = None
@@ -80,21 +86,29 @@ class Mk8sMirror(Model):
 
 
 class Mk8sRegistryMirror(Model):
+    switch = True
+
     mirrors: Opt[Seq[Mk8sMirror]] = None
     """The mirrors of each registry."""
 
 
 class Mk8sNvidia(Model):
+    switch = True
+
     taint_gpu_nodes: Opt[Annotated[bool, Api("taintGPUNodes")]] = None
     """Whether to keep pods that need no GPU off the nodes that have one."""
 
 
 class Mk8sAwsAddOn(Model):
+    switch = True
+
     role_arn: Opt[str] = None
     """The IAM role that the add-on assumes. The cluster's status has the trust policy for it."""
 
 
 class Mk8sAzureWorkloadIdentity(Model):
+    switch = True
+
     tenant_id: Opt[str] = None
     """The Microsoft Entra tenant."""
 
@@ -105,6 +119,8 @@ class Mk8sAzureAcr(Model):
 
 
 class Mk8sKubeVirt(Model):
+    switch = True
+
     scratch_space_storage_class: Opt[str] = None
     """The storage class used while disk images are imported."""
 
