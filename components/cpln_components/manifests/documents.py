@@ -34,6 +34,15 @@ _NUMBER = re.compile(
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq")}
 _QUOTE_IT = "if it is text, put it in quotes"
+_USUAL_CAUSES = (
+    (rb"^```", "remove the Markdown fence around it"),
+    (rb"^\s*(//\s|/\*)", "remove the comment, or start it with #"),
+    (rb"^(<{7}|={7}|>{7})", "finish the merge that left its markers here"),
+    (rb"^-{4,}\s*$", "separate documents with exactly three dashes"),
+    (rb"\{\{", "if this is a template, render it first"),
+    (rb"\xc2\xa0", "replace the no-break spaces with plain ones"),
+    (rb'^ *\t+[^\t"{}\[\]]', "indent with spaces, not tabs"),
+)
 
 
 @dataclass
@@ -78,19 +87,9 @@ def _syntax_fault(failures: list[MarkedYAMLError], content: bytes, file: str) ->
     if error is not failures[0]:  # only the pure parser's messages hold characters of the file
         problem = re.split(r""",? but (?:found|got)| ['"]""", problem)[0]
     line = error.problem_mark.line + 1
-    text = b"".join(content.splitlines()[line - 1 : line])
-    if re.match(rb" *\t", text):
-        fix = "indent with spaces, not tabs"
-    elif b"{{" in text:
-        fix = "if this is a template, render it first"
-    elif re.match(rb"<{7}|={7}|>{7}", text):
-        fix = "finish the merge that left its markers here"
-    elif re.fullmatch(rb"-{4,}\s*", text):
-        fix = "separate documents with exactly three dashes"
-    elif b"\xc2\xa0" in text:
-        fix = "replace the no-break spaces in this line with plain ones"
-    else:
-        fix = "check the indentation, the brackets and the quotes"
+    nearby = b"\n".join(content.splitlines()[max(line - 2, 0) : line])  # parsers often notice a line late
+    causes = (fix for pattern, fix in _USUAL_CAUSES if re.search(pattern, nearby, re.MULTILINE))
+    fix = next(causes, "check the indentation, the brackets and the quotes")
     began = error.context_mark.line + 1 if error.context_mark else line
     context = f" ({error.context} from line {began})" if began != line else ""
     return Finding(file, line, f"not valid YAML or JSON: {problem}{context}; {fix}")

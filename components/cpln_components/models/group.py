@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from cpln_components.models.base import SERVER_FIELDS, Model, Resource
 from cpln_components.models.links import LinkTo
-from cpln_components.models.marks import SORTED, Count
+from cpln_components.models.marks import SORTED, Count, Default
 from cpln_components.models.query import Query
 from cpln_components.models.values import Choice, In, Opt, Seq
 
@@ -18,7 +18,7 @@ class IdentityMatcher(Model):
 
     expression: In[str]
     """Evaluated on the user's claims; true means a member."""
-    language: In[Choice[Literal["jmespath", "javascript"]]]
+    language: In[Annotated[Choice[Literal["jmespath", "javascript"]], Default("jmespath")]]
     """The expression's language; usually `jmespath`."""
 
 

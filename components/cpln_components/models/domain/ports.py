@@ -1,14 +1,15 @@
 """A port on which a domain listens, with its TLS and CORS settings."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from cpln_components.models.base import Model
 from cpln_components.models.common import SecretLink
 from cpln_components.models.domain.routes import RouteSpec
 from cpln_components.models.errors import Fault
-from cpln_components.models.formats import RE2
-from cpln_components.models.marks import SORTED, Default, KeepsOrder, Mark, Pattern, Place
+from cpln_components.models.formats import LOWERCASE, RE2, Format
+from cpln_components.models.marks import SORTED, Default, KeepsOrder, Pattern, Place
 from cpln_components.models.values import Choice, Opt, Seq, each, known, pending
 
 _Cipher = Literal[
@@ -46,16 +47,17 @@ def _default_tls(at: Place) -> object:
     return {} if at.parent.get("number", 443) == 443 and at.parent.get("protocol") != "tcp" else None
 
 
-class _LowerCased(Mark):
+class _LowerCased(Format):
+    """The server changes the case rather than refusing it."""
+
     def faults(self, value: str) -> Iterator[Fault]:
-        if value != value.lower():
-            yield Fault((), "will be stored in lower case", "write it in lower case", warning=True)
+        return (replace(fault, warning=True) for fault in super().faults(value))
 
     def stored(self, value: Any, at: Place) -> Any:
         return value.lower() if isinstance(value, str) else value
 
 
-_Header = Annotated[str, _LowerCased()]
+_Header = Annotated[str, _LowerCased(**vars(LOWERCASE))]
 _Ciphers = Annotated[Seq[Choice[_Cipher]], Default(_DEFAULT_CIPHERS)]
 _TlsVersion = Literal["TLSV1_3", "TLSV1_2", "TLSV1_1", "TLSV1_0"]
 

@@ -102,7 +102,7 @@ class Domain(Resource):
 
     name: In[Annotated[str, Length(hi=253), DOMAIN, IMMUTABLE]]
     """The DNS name, such as `app.example.com`."""
-    spec: Opt[Annotated[DomainSpec, Default({})]] = None
+    spec: Opt[DomainSpec] = None
     """Where its traffic goes. Default: nowhere, which suits an apex that only proves ownership."""
 
     def rules(self) -> Iterator[Fault]:

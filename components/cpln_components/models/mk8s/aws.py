@@ -65,11 +65,11 @@ class Mk8sAwsPool(ScaledPool):
     """The EC2 types to choose from."""
     subnet_ids: In[Annotated[Seq[_Subnet], Count(1)]]
     """The subnets that nodes are spread over."""
-    boot_disk_size: In[Annotated[int, Range(20)]]
+    boot_disk_size: In[Annotated[int, Range(20), Default(20)]]
     """In GB; usually 20."""
-    on_demand_base_capacity: In[Annotated[int, Range(0)]]
+    on_demand_base_capacity: In[Annotated[int, Range(0), Default(0)]]
     """How many nodes are always on demand and never spot; usually 0."""
-    on_demand_percentage_above_base_capacity: In[Annotated[int, Range(0, 100)]]
+    on_demand_percentage_above_base_capacity: In[Annotated[int, Range(0, 100), Default(0)]]
     """The share of further nodes that are on demand, in percent; 0 makes them all spot."""
     spot_allocation_strategy: Opt[Annotated[Choice[_SpotStrategy], Default("lowest-price")]] = None
     """How spot instances are chosen. Default: `lowest-price`."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from cpln_components.models.base import Model
 from cpln_components.models.common import SecretLink
-from cpln_components.models.marks import IMMUTABLE, SORTED, Count, Known, Range
+from cpln_components.models.marks import IMMUTABLE, SORTED, Count, Default, Known, Range
 from cpln_components.models.mk8s.nodes import BY_NAME, Fixed, Mk8sNetworking, ScaledPool, ScaledProvider, Uuid
 from cpln_components.models.values import In, Map, Opt, Seq
 
@@ -46,7 +46,7 @@ class Mk8sAzurePool(ScaledPool):
     """The subnet of the nodes."""
     zones: In[Annotated[Seq[Literal[1, 2, 3]], SORTED]]
     """The availability zones that nodes are spread over."""
-    boot_disk_size: In[Annotated[int, Range(30)]]
+    boot_disk_size: In[Annotated[int, Range(30), Default(30)]]
     """In GB; usually 30."""
     override_image: Opt[Mk8sAzureImage] = None
     """Default: the cluster's image."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cpln_components.models.base import Model
 from cpln_components.models.common import SecretLink
-from cpln_components.models.marks import SORTED, Api, Count, Known, Length, Pattern, Range
+from cpln_components.models.marks import SORTED, Api, Count, Default, Known, Length, Pattern, Range
 from cpln_components.models.mk8s.nodes import BY_NAME, Fixed, Mk8sVpcNetworking, ScaledPool, ScaledProvider
 from cpln_components.models.values import In, Map, Opt, Seq
 
@@ -42,7 +42,7 @@ class Mk8sGcpPool(ScaledPool):
     """The zone of the nodes."""
     subnet: In[str]
     """Their subnet."""
-    boot_disk_size: In[Annotated[int, Range(20)]]
+    boot_disk_size: In[Annotated[int, Range(20), Default(20)]]
     """In GB; usually 20."""
     assign_public_ip: Opt[Annotated[bool, Api("assignPublicIP")]] = None
     """Whether each node gets a public address."""

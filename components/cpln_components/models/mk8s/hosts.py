@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from cpln_components.models.base import Model
 from cpln_components.models.common import SecretLink
 from cpln_components.models.formats import CPU, IPV4, MEMORY
-from cpln_components.models.marks import IMMUTABLE, SORTED, Api, Count, Known, Length, Range
+from cpln_components.models.marks import IMMUTABLE, SORTED, Api, Count, Default, Known, Length, Range
 from cpln_components.models.mk8s.nodes import (
     BY_NAME,
     Fixed,
@@ -39,7 +39,7 @@ class Mk8sEphemeralPool(Mk8sPool):
     """How many nodes."""
     arch: In[Choice[Literal["any", "arm64", "amd64"]]]
     """Their processor."""
-    flavor: In[Choice[Literal["debian", "ubuntu", "fedora"]]]
+    flavor: In[Annotated[Choice[Literal["debian", "ubuntu", "fedora"]], Default("debian")]]
     """Their Linux; usually `debian`."""
     cpu: In[Annotated[str, Length(hi=20), CPU]]
     """Each node's CPU, in cores (`"2"`) or millicores (`"500m"`)."""
@@ -70,7 +70,7 @@ class Mk8sHetzner(ScaledProvider):
     """An opaque secret that holds a Hetzner API token."""
     network_id: In[Fixed]
     """The private network of the nodes."""
-    image: In[str]
+    image: In[Annotated[str, Default("ubuntu-20.04")]]
     """The nodes' image, such as `ubuntu-22.04`."""
     node_pools: Opt[Annotated[Seq[Mk8sHetznerPool], BY_NAME]] = None
     """The groups of cloud servers."""

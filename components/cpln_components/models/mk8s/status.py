@@ -43,15 +43,9 @@ class Mk8sAddOnsStatus(Status):
     metrics: Mk8sMetricsStatus | None = None
     logs: Mk8sLogsStatus | None = None
     aws_workload_identity: Mk8sAwsIdentityStatus | None = None
-    aws_ecr: Mk8sTrustStatus | None = Field(
-        default=None, validation_alias="awsECR", serialization_alias="awsECR"
-    )
-    aws_efs: Mk8sTrustStatus | None = Field(
-        default=None, validation_alias="awsEFS", serialization_alias="awsEFS"
-    )
-    aws_elb: Mk8sTrustStatus | None = Field(
-        default=None, validation_alias="awsELB", serialization_alias="awsELB"
-    )
+    aws_ecr: Mk8sTrustStatus | None = Field(default=None, alias="awsECR")
+    aws_efs: Mk8sTrustStatus | None = Field(default=None, alias="awsEFS")
+    aws_elb: Mk8sTrustStatus | None = Field(default=None, alias="awsELB")
 
 
 class Mk8sStatus(Status):

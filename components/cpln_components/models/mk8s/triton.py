@@ -43,7 +43,7 @@ class Mk8sTritonManual(Model):
     """Their size."""
     image_id: In[Uuid]
     """Their image."""
-    count: In[Annotated[int, Range(1, 3)]]
+    count: In[Annotated[int, Range(1, 3), Default(1)]]
     """How many; usually 1."""
     public_network_id: In[Uuid]
     """The network on which they listen."""

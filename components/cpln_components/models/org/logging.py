@@ -81,7 +81,7 @@ class _ElasticIndex(Model):
 class AwsElasticLogging(_ElasticIndex):
     host: In[str]
     """The domain's endpoint."""
-    port: In[Annotated[int, Range(1)]]
+    port: In[Annotated[int, Range(1), Default(443)]]
     """Usually 443."""
     region: In[str]
     """The domain's AWS region."""
@@ -152,11 +152,11 @@ class SyslogLogging(Model):
     """The server's host name."""
     port: In[Annotated[int, Range(1)]]
     """The server's port."""
-    mode: In[Choice[Literal["tcp", "udp", "tls"]]]
+    mode: In[Annotated[Choice[Literal["tcp", "udp", "tls"]], Default("tcp")]]
     """The transport; usually `tcp`."""
-    format: In[Choice[Literal["rfc3164", "rfc5424"]]]
+    format: In[Annotated[Choice[Literal["rfc3164", "rfc5424"]], Default("rfc5424")]]
     """The message format; usually `rfc5424`."""
-    severity: In[Annotated[int, Range(0, 7)]]
+    severity: In[Annotated[int, Range(0, 7), Default(6)]]
     """The severity that entries get, from 0 (emergency) to 7 (debug); usually 6."""
 
 
