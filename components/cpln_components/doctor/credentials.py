@@ -83,9 +83,9 @@ def _rights(seen: Snapshot, org: str, client: Client, subject: str) -> Iterator[
         yield Finding(
             "permissions",
             f"serviceaccount {org}/{owner[1]}",
-            f"It is not in superusers, and no policy that it can see lets it manage every {', '.join(lacking)}.",
-            f"cpln group add-member superusers --serviceaccount {owner[1]} --org {org}; or bind it to policies "
-            "that grant `manage` on those kinds, and `view` on groups and policies.",
+            f"It is no superuser, and no policy that it can see lets it manage every {', '.join(lacking)}.",
+            f"cpln group add-member superusers --serviceaccount {owner[1]} --org {org}; or bind it to "
+            "policies that grant `manage` on those kinds, and `view` on groups and policies.",
             "warning",
         )
 

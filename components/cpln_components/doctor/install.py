@@ -126,7 +126,7 @@ def _webhook(seen: Snapshot) -> Iterator[Finding]:
                 subject,
                 "Every Secret write in the cluster goes to the one operator pod, and fails while it is down.",
                 "Install with the `Operator` component, or add a match condition that passes only cpln.io "
-                f"objects and Secrets labelled {MANAGED_BY_LABEL}={MANAGED_BY_OPERATOR} (Kubernetes 1.28 on).",
+                f"objects and Secrets labelled {MANAGED_BY_LABEL}={MANAGED_BY_OPERATOR} (Kubernetes 1.28+).",
                 "warning",
             )
 

@@ -36,8 +36,8 @@ def _check_one(
                 "stuck-deleting",
                 subject,
                 f"It has waited for the operator since {deleted}. {error}".strip(),
-                "Delete what still uses the object, or mend the operator; the deletion then ends by itself. To "
-                f"leave the object in Control Plane instead, annotate the resource {POLICY_ANNOTATION}=keep.",
+                "Delete what still uses the object, or mend the operator; the deletion then ends by itself. "
+                f"To leave the object in Control Plane, annotate the resource {POLICY_ANNOTATION}=keep.",
             )
     elif mistakes := list(misplaced(resource)):
         for _, sentence in mistakes:
@@ -58,7 +58,7 @@ def _check_one(
             yield _failure(subject, error, key_works)
         elif not synced and _age_s(_last_edit(metadata)) >= grace_s:
             problem = f"The operator has not synced its edit of {_last_edit(metadata)}."
-            fix = f"Mend the findings about the operator and the org's credentials. If there are none: {READ_LOG}"
+            fix = f"Mend the findings about the operator and the credentials. If there are none: {READ_LOG}"
             yield Finding("never-synced", subject, problem, fix)
 
 
