@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from cpln_components.models.org import *  # noqa: F403
     from cpln_components.models.policy import *  # noqa: F403
     from cpln_components.models.query import *  # noqa: F403
+    from cpln_components.models.relations import *  # noqa: F403
     from cpln_components.models.secret import *  # noqa: F403
     from cpln_components.models.serviceaccount import *  # noqa: F403
     from cpln_components.models.tracing import *  # noqa: F403
@@ -41,7 +42,7 @@ else:
     _MODULES = (
         *("base", "errors", "links", "kinds", "common", "query", "policy", "workload", "tracing", "gvc"),
         *("secret", "volumeset", "identity", "domain", "group", "serviceaccount", "agent", "auditctx"),
-        *("cloudaccount", "ipset", "location", "org", "mk8s"),
+        *("cloudaccount", "ipset", "location", "relations", "org", "mk8s"),
     )
 
     def _modules(first=""):

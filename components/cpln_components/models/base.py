@@ -11,7 +11,7 @@ from cpln_components.models.errors import Fault, InvalidObject, caller
 from cpln_components.models.marks import IMMUTABLE, Count, Default, Length, Pattern, Stored
 from cpln_components.models.reading import Reader
 from cpln_components.models.scalars import as_text
-from cpln_components.models.shapes import fields_of
+from cpln_components.models.shapes import Shape, fields_of
 from cpln_components.models.values import UNKNOWN, In, Map, Opt, Path, Unknown, pending
 
 __all__ = ["UNKNOWN", "In", "Model", "Resource", "Unknown", "map_pending", "pending", "to_api", "warnings_of"]
@@ -24,6 +24,17 @@ NAME = Pattern(
 )
 Name: TypeAlias = Annotated[str, Length(hi=64), NAME]
 SERVER_FIELDS = frozenset({"kind", "id", "version", "created", "lastModified", "links", "status"})
+
+
+def _showable(value: object, shape: Shape) -> bool:
+    """A part hides its own secrets, but raw data that stands in a part's place cannot."""
+    if shape.hidden or shape.form == "scalar" or pending(value):
+        return not shape.hidden
+    if shape.form == "list" and isinstance(value, list):
+        return all(_showable(item, shape.item) for item in value)
+    if shape.form == "map" and isinstance(value, dict):
+        return all(_showable(item, shape.item) for item in value.values())
+    return shape.form == "any" or isinstance(value, Model)
 
 
 class Model(BaseModel):
@@ -59,12 +70,6 @@ class Model(BaseModel):
         """Plain data of this model after the server's rewrites that span fields. Must not change `data`."""
         return data
 
-    @classmethod
-    def advice_on(cls, unknown_field: str) -> str:
-        return (
-            f"remove it, or if it is newer than this release put it under extra: {{{unknown_field!r}: ...}}"
-        )
-
     def api_value(self, name: str) -> Any:
         """A field's value, by its API name."""
         return vars(self)[fields_of(type(self)).by_api[name].name]
@@ -73,7 +78,7 @@ class Model(BaseModel):
         fields = fields_of(type(self)).by_name
         for name, value in vars(self).items():
             if value is not None:
-                yield name, value if name in fields and not fields[name].shape.hidden else ...
+                yield name, value if name in fields and _showable(value, fields[name].shape) else ...
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:

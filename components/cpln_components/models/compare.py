@@ -6,6 +6,7 @@ A pending leaf equals anything.
 
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ from cpln_components.models.stored import (
     is_server_tag,
     item_of,
     optional_shell,
+    rewritten,
     scalar,
     step,
     stripped,
@@ -106,7 +108,9 @@ class _Comparison:
             sides = ours.get(key, _ABSENT), theirs.get(key, _ABSENT)
             places, count = (step(at, key, ours), step(there, key, theirs)), len(self.found)
             if key in fields:
-                own = fields[key]._replace(shape=fields[key].shape.beside(theirs | ours))
+                own = fields[key]
+                if own.shape.variants:
+                    own = own._replace(shape=own.shape.beside(theirs | ours))
                 result = self.field(*sides, own, shape, *places, hidden)
             elif shape.form != "model" and shape is not _NEWER:
                 result = self.either(*sides, item_of(shape), *places, hidden)
@@ -132,8 +136,8 @@ class _Comparison:
             return declared
         meant = default_of(shape, at if declared is _ABSENT else there)
         if meant is None and (shape.form == "map" or optional_shell(own, owner)):
-            sides = ({}, live) if declared is _ABSENT else (declared, {})
-            return self.value(*sides, shape, at, there, hidden) or _ABSENT
+            ours, theirs = ({} if side is _ABSENT else side for side in (declared, live))
+            return self.value(ours, theirs, shape, at, there, hidden) or _ABSENT
         if meant is None and shape.form == "list":
             meant = []
         sides = (meant, live) if declared is _ABSENT else (declared, meant)
@@ -142,6 +146,7 @@ class _Comparison:
         return self.note(declared, live, shape, at, there, hidden)
 
     def items(self, declared: Any, live: Any, shape: Shape, at: Place, there: Place, hidden: bool) -> Any:
+        declared, live = rewritten(declared, shape, at), rewritten(live, shape, there)
         inner = _NEWER if shape is _NEWER else item_of(shape)
         if unordered(shape, declared, live):
             pairs = _matched(declared, live, shape, at, there)
@@ -264,4 +269,6 @@ def default_at(data: Mapping[str, Any], path: Path | str) -> Any:
             shape = item_of(shape)
         at = step(at, key, parent)
     default = default_of(shape, at)
-    return None if pending(default) else stripped(default, ANYTHING, at)
+    if default is None or pending(default):
+        return None
+    return stripped(default, shape, at) if shape.form == "scalar" else deepcopy(default)

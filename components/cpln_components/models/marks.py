@@ -29,7 +29,7 @@ class Place(NamedTuple):
         value: Any = self.root
         for step in path:
             if isinstance(value, Mapping):
-                value = value.get(step)  # type: ignore[arg-type]
+                value = value.get(step)
             elif isinstance(value, list) and isinstance(step, int) and step < len(value):
                 value = value[step]
             elif not pending(value):

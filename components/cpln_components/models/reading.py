@@ -5,6 +5,7 @@ mend an object in several rounds. Here a faulty value becomes `UNKNOWN`, which r
 do an unresolved Output, and the pass goes on.
 """
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from cpln_components.models.base import Model
 
 _DEEPEST = 64
+_UNKNOWN_FIELD = "remove it, or if it is newer than this release put it under `extra`"
+_PLAIN_KEY = re.compile(r"[-.\w]+")
+# An unquoted comma or a missing colon turns part of a secret into a key, so such a key is not quoted.
+_LOOSE_TEXT = ("has a key without a value", "write each entry as key: value, with the value in quotes")
 _SCALARS = (str, int, float, bool)
 _WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
@@ -85,7 +90,7 @@ class Reader:
                 values[field.name] = self.read(value, field.shape.beside(given), (*path, field.api), hidden)
         extra = given.get("extra")
         if self.judge:
-            extra = self._extra(model, extra, strays, path)
+            extra = self._extra(model, extra, strays, path, hidden)
             for field in fields.required:
                 if field.name not in values:
                     values[field.name] = self._missing(field, strays, path)
@@ -161,6 +166,8 @@ class Reader:
             name = coerce(key, (str,))
             if not isinstance(name, str):
                 return self._refuse(path, f"has a key that is {_described(key)}", "give keys as text")
+            if hidden and item is None and not _PLAIN_KEY.fullmatch(name):
+                return self._refuse(path, *_LOOSE_TEXT)
             if name in result:
                 return self._refuse((*path, name), "is given twice", "keep one")
             if item is not None or not none_is_unset:
@@ -180,7 +187,7 @@ class Reader:
             return self._list(value, _FREE_LIST, path, hidden)
         return self._scalar(value, _FREE_SCALAR, path, hidden)
 
-    def _extra(self, model: "Model", extra: Any, strays: dict[str, Any], path: Path) -> Any:
+    def _extra(self, model: "Model", extra: Any, strays: dict[str, Any], path: Path, hidden: bool) -> Any:
         """The fields to send unchecked. Other unknown names are faults."""
         fields = fields_of(type(model))
         if extra is not None and not isinstance(extra, Mapping):
@@ -191,10 +198,12 @@ class Reader:
                 self._refuse((*path, "extra", key), "is a known field", "set it outside extra, or remove it")
         if self.allow_unknown and strays:
             extra = {**strays, **(extra or {})}
+        elif hidden and None in strays.values():
+            self._refuse(path, *_LOOSE_TEXT)
         else:
             for key in strays:
                 close = nearest(key, fields.by_name if "_" in str(key) else fields.by_api)
-                fix = f"did you mean {close!r}?" if close else model.advice_on(str(key))
+                fix = f"did you mean {close!r}?" if close else _UNKNOWN_FIELD
                 self._refuse((*path, str(key)), "is not a known field", fix)
         return self.read(extra, _FREE_MAP, path, True) if extra else None
 

@@ -24,8 +24,8 @@ def coerce(value: Any, types: tuple[type, ...]) -> str | int | float | bool | No
         return None
     if value == int(value) and abs(value) < _LARGEST and (int in types or float in types):
         return int(value)
-    if float in types and abs(value) < _LARGEST:
-        return float(value)
+    if float in types:
+        return int(value) if isinstance(value, int) else float(value)
     return as_text(value) if str in types else None
 
 

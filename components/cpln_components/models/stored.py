@@ -40,7 +40,7 @@ def entries(value: Mapping[str, Any], shape: Shape, at: Place) -> dict[str, Any]
 
 
 def form_of(value: Any, shape: Shape) -> str:
-    """The shape's form if the value has it. Free-form data, and data of another form, speak for themselves."""
+    """The shape's form if the value has it. Free-form data speaks for itself."""
     if isinstance(value, Mapping):
         return "model" if shape.form == "model" else "map"
     return "list" if isinstance(value, list | tuple) else "scalar"
@@ -56,6 +56,14 @@ def step(at: Place, key: str | int, parent: Mapping[str, Any] | None = None) -> 
 
 def default_of(shape: Shape, at: Place) -> Any:
     return shape.default.at(at) if shape.default else None
+
+
+def rewritten(items: Any, shape: Shape, at: Place) -> list[Any]:
+    """A list after the server's rewrites of it as a whole."""
+    result = list(items)
+    for mark in shape.marks if shape.form == "list" else ():
+        result = mark.stored(result, at)
+    return result
 
 
 def unordered(shape: Shape, *lists: Any) -> bool:
@@ -89,6 +97,7 @@ def effective(value: Any, shape: Shape, at: Place) -> Any:
     if form == "scalar":
         return scalar(value, shape, at)
     if form == "list":
+        value = rewritten(value, shape, at)
         items = [effective(item, item_of(shape), step(at, index)) for index, item in enumerate(value)]
         if unordered(shape, value):
             return [item for _, item in sorted({repr(item): item for item in items}.items())]

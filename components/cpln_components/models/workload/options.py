@@ -101,7 +101,7 @@ class Autoscaling(Model):
             else:
                 yield Fault(("minScale",), "exceeds maxScale (by default 5)", "lower it, or raise maxScale")
         yield from _percentage_faults(self.metric, known(self.target))
-        if self.metric == "keda" and known(self.target):
+        if self.metric == "keda" and known(self.target) is not None:
             yield Fault(
                 ("target",), "cannot be set with the metric keda", "remove it; triggers have their own"
             )

@@ -149,7 +149,7 @@ def _ports_of_type(spec: "WorkloadSpec", kind: str) -> Iterator[Fault]:
 
 def _container_of_type(path: Path, container: Container, kind: str) -> Iterator[Fault]:
     is_vm = kind == "vm"
-    if is_vm and known(container.image):
+    if is_vm and known(container.image) is not None:
         yield Fault((*path, "image"), "is not for a vm workload", "give it in spec.vm.bootDisk.source")
     elif not is_vm and container.image is None:
         yield Fault((*path, "image"), "is required", "set it")
@@ -184,7 +184,7 @@ def _options_of_type(
         disputed = kind == "stateful"  # concurrency, which the server's validators take
         cause = f"{'may be refused for' if disputed else 'is not for'} a {kind} workload"
         yield Fault((*path, "metric"), cause, f"use one of {', '.join(_METRICS[kind])}", warning=disputed)
-    if kind == "serverless" and known(scaling.multi):
+    if kind == "serverless" and known(scaling.multi) is not None:
         yield Fault((*path, "multi"), "is not for a serverless workload", "use metric, or the type standard")
     if kind != "serverless" and scaling.min_scale == 0 and metric != "keda":
         by_requests = metric in ("rps", "concurrency") or (kind == "stateful" and metric is None)
