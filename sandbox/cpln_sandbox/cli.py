@@ -17,6 +17,8 @@ from cpln_sandbox.errors import SandboxError, UsageError, require_extra
 
 # The other modules load inside the commands: help and completion work without the extra, and start quickly.
 
+_GRACE_S = 10  # for the command to end after SIGTERM or SIGHUP
+
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 NoCluster = Annotated[bool, typer.Option("--no-cluster", help="Only the Control Plane API: no Kubernetes.")]
@@ -96,7 +98,10 @@ def _run_in_foreground(command: list[str], env: dict[str, str]) -> int:
         # A terminal sends Ctrl-C to the command too, and a second one makes Pulumi give up at once.
         if number != signal.SIGINT or not _in_terminal_foreground():
             process.send_signal(number)
+        if number != signal.SIGINT:
+            signal.alarm(_GRACE_S)
 
+    signal.signal(signal.SIGALRM, lambda *_: process.kill())
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, pass_on)
     code = process.wait()

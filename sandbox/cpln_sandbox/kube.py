@@ -15,6 +15,8 @@ import aiohttp
 Object = dict[str, Any]
 Key = tuple[str, str]  # namespace, name
 
+_LONGEST_PAUSE_S = 1
+
 log = logging.getLogger(__name__)
 
 
@@ -155,8 +157,9 @@ class Mirror:
                     self._path, self._apply, labelSelector=self._labels, resourceVersion=since
                 )
             except (KubeError, aiohttp.ClientError, OSError) as error:
-                log.warning("cannot watch %s: %s", self._path, error)
-                pause = min(pause * 2, 5)
+                if pause < _LONGEST_PAUSE_S <= pause * 2:  # once, and not for a CRD that is just new
+                    log.warning("cannot watch %s: %s", self._path, error)
+                pause = min(pause * 2, _LONGEST_PAUSE_S)
             await asyncio.sleep(pause)
 
     def _replace(self, objects: dict[Key, Object]) -> None:

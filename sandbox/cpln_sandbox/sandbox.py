@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -210,5 +211,6 @@ def _prepare_pulumi(folder: Path) -> None:
     (folder / "state").mkdir()
     (folder / "pulumi").mkdir()
     plugins = cache_folder() / "pulumi-plugins"
-    plugins.mkdir(parents=True, exist_ok=True)
-    (folder / "pulumi/plugins").symlink_to(plugins)
+    with suppress(OSError):  # a read-only cache still serves its tools
+        plugins.mkdir(parents=True, exist_ok=True)
+        (folder / "pulumi/plugins").symlink_to(plugins)

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from cpln_sandbox.errors import SandboxError, UsageError
+from cpln_sandbox.package_listing import remembering_python
 
 if TYPE_CHECKING:
     from cpln_sandbox.sandbox import Sandbox
@@ -39,6 +41,7 @@ class Stack:
         self.project_dir = project_dir
         self.name = name
         self._sandbox = sandbox
+        self._python = remembering_python(sandbox.folder)
         project_file = _yaml_file(project_dir, "Pulumi")
         project = _load(project_file) if project_file else {}
         if "name" not in project:
@@ -63,7 +66,7 @@ class Stack:
         return ["pulumi", "--non-interactive", "--color=never", *args[:1], *config, *args[1:]]
 
     def _env(self, env: Mapping[str, str] | None) -> dict[str, str]:
-        return {"PULUMI_STACK": self.name, **(env or {})}
+        return {"PULUMI_STACK": self.name, "PULUMI_PYTHON_CMD": str(self._python), **(env or {})}
 
     def run(
         self, *args: str, check: bool = True, env: Mapping[str, str] | None = None, input: str | None = None

@@ -6,7 +6,7 @@ It serves self-signed issuers only, and never renews.
 import asyncio
 import logging
 from base64 import b64decode
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 import trustme
 
@@ -103,7 +103,7 @@ async def _on_each_change(
             await changed.wait()
 
 
-async def _all(steps: list[Awaitable[None]]) -> None:
+async def _all(steps: Sequence[Awaitable[None]]) -> None:
     """One object that is refused must not hold up the others."""
     for outcome in await asyncio.gather(*steps, return_exceptions=True):
         if outcome is not None:

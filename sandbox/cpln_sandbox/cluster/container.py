@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from cpln_sandbox.kube import Kube, Mirror, Object, Resource, key_of
+from cpln_sandbox.kube import Access, Kube, Mirror, Object, Resource, key_of
 from cpln_sandbox.processes import LOOPBACK, MARK
 
 _TOKEN_LIFE_S = 365 * 24 * 3600
@@ -97,6 +97,10 @@ class Container:
             await _stop(process, min(self.pod["spec"]["terminationGracePeriodSeconds"], _LONGEST_GRACE_S))
 
     async def _kubeconfig(self) -> Path:
+        return (await self.access()).write(self.root / "kubeconfig", key_of(self.pod)[0])
+
+    async def access(self) -> Access:
+        """The cluster as the pod's service account. The token ends with the pod."""
         namespace, name = key_of(self.pod)
         bound_to = {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": self.pod["metadata"]["uid"]}
         granted = await self.host.kube.call(
@@ -106,8 +110,7 @@ class Container:
             ),
             {"spec": {"expirationSeconds": _TOKEN_LIFE_S, "boundObjectRef": bound_to}},
         )
-        access = replace(self.host.kube.access, token=granted["status"]["token"])
-        return access.write(self.root / "kubeconfig", namespace)
+        return replace(self.host.kube.access, token=granted["status"]["token"])
 
 
 async def _answers(port: int) -> bool:

@@ -16,6 +16,7 @@ from cpln_sandbox.processes import LOOPBACK
 NODE_NAME = "sandbox"
 
 _LONGEST_RESTART_PAUSE_S = 10
+_CREATING = {"waiting": {"reason": "ContainerCreating"}}
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class PodRunner:
         self._containers: dict[str, Container] = {}
         self._statuses: dict[str, Object] = {
             spec["name"]: {"name": spec["name"], "image": spec["image"], "imageID": "", "restartCount": 0}
-            | {"ready": False, "state": {"waiting": {"reason": "ContainerCreating"}}}
+            | {"ready": False, "state": _CREATING}
             for spec in pod["spec"]["containers"]
         }
 
@@ -63,7 +64,7 @@ class PodRunner:
             return None
         for container in self._containers.values():
             named = {port.get("name"): port["containerPort"] for port in container.spec.get("ports", [])}
-            if local := container.ports.get(named.get(target, target)):
+            if local := container.ports.get(named.get(target, target) or 0):
                 return local
         return None
 
@@ -131,7 +132,7 @@ class PodRunner:
             was_stable = time.monotonic() - started > _LONGEST_RESTART_PAUSE_S
             pause = 0.25 if was_stable else min(pause * 2, _LONGEST_RESTART_PAUSE_S)
             await asyncio.sleep(pause)
-            status["restartCount"] += 1
+            status.update(restartCount=status["restartCount"] + 1, state=_CREATING)
 
     async def _run_once(self, spec: Object) -> int:
         async def ready() -> None:
@@ -151,8 +152,8 @@ class PodRunner:
             except CannotStart as refusal:
                 await self._set(spec, {"waiting": {"reason": refusal.reason, "message": str(refusal)}})
                 await change
-            except (KubeError, OSError) as error:
-                log.warning("pod %s/%s: %s", *self.key, error)
+            except Exception:  # a program that fails is a container that crashed
+                log.exception("pod %s/%s crashed", *self.key)
                 return 128
 
     async def _set(self, spec: Object, state: Object) -> None:

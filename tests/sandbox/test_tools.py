@@ -1,0 +1,68 @@
+"""The tool cache, and the start of the servers that it holds."""
+
+import asyncio
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cpln_sandbox import SandboxError
+from cpln_sandbox.cluster import servers
+from cpln_sandbox.processes import MARK, end_marked, free_port
+from cpln_sandbox.tools import cache, install
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CPLN_SANDBOX_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def test_a_tool_is_installed_once_by_many(empty_cache):
+    filled = []
+    with ThreadPoolExecutor(4) as pool:
+        folders = set(pool.map(lambda _: cache.cached("tool-1", filled.append), range(4)))
+    assert (filled, folders) == ([empty_cache / "tool-1"], {empty_cache / "tool-1/bin"})
+
+
+def test_an_install_that_was_cut_starts_afresh(empty_cache):
+    def cut(folder):
+        (folder / "bin/half").touch()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.cached("tool-1", cut)
+    folder = cache.cached("tool-1", lambda folder: (folder / "bin/whole").touch())
+    assert [path.name for path in folder.iterdir()] == ["whole"]
+
+
+def fake(folder, name, script):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+
+
+def test_the_users_pulumi_serves_only_if_new_enough(empty_cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    fake(tmp_path, "go", "echo 'no route to the module proxy' >&2; exit 1")
+    fake(tmp_path, "pulumi", "echo v3.250.0")
+    assert install(cluster=False) == []
+    fake(tmp_path, "pulumi", "echo v3.99.0")
+    with pytest.raises(SandboxError, match="Go could not build pulumi:\nno route to the module proxy"):
+        install(cluster=False)
+
+
+def test_a_server_whose_port_was_taken_tries_another(tmp_path, monkeypatch):
+    async def start_etcd():
+        async with asyncio.TaskGroup() as tasks:
+            urls.append(await servers._on_free_ports(servers.Servers(tmp_path / "cluster", tasks)._etcd))
+            end_marked(str(tmp_path))
+
+    urls = []
+    monkeypatch.setenv(MARK, str(tmp_path))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        ports = [taken.getsockname()[1]]
+        monkeypatch.setattr(servers, "free_port", lambda: ports.pop() if ports else free_port())
+        with pytest.RaisesGroup(pytest.RaisesExc(SandboxError, match="etcd stopped")):
+            asyncio.run(start_etcd())
+        assert (ports, len(urls)) == ([], 1)
+        assert not urls[0].endswith(f":{taken.getsockname()[1]}")
