@@ -100,16 +100,13 @@ def disagreements(kind, row):
     yield "keys", said.get("keys"), getattr(shape.mark(marks.Keys), "regex", None)
     reserved = getattr(element.mark(marks.Not), "reserved", ())
     yield "not", set(filter(None, said.get("not", "").split("|"))), set(map(str, reserved))
-    if said.get("format") == "lowercase":
-        yield "format", True, any(list(mark.faults("ABC")) for mark in element.marks)
-    elif "format" in said:
+    if "format" in said:
         yield "format", said["format"], getattr(element.mark(Format), "name", None)
     link = element.mark(LinkTo)
     targets = "link" in said and {name for name in said["link"].split("|") if name[0] != "("}
     yield "link", targets, link is not None and set(link.kinds)
     yield "unique", said.get("unique"), getattr(shape.mark(marks.Unique), "key", None)
-    if shape is element or not shape.mark(marks.Stored):
-        yield "sorted", "sorted" in said, marks.SORTED in shape.marks
+    yield "sorted", "sorted" in said, marks.SORTED in shape.marks
     for fact, groups in (("one-of", "one_of"), ("at-most-one", "at_most_one")):
         if fact in said:
             names = set(said[fact].split("|"))

@@ -21,7 +21,6 @@ from cpln_components.models.stored import (
     is_server_tag,
     item_of,
     optional_shell,
-    rewritten,
     scalar,
     step,
     stripped,
@@ -76,7 +75,7 @@ class _Comparison:
         self.found: list[Difference] = []
 
     def value(self, declared: Any, live: Any, shape: Shape, at: Place, there: Place, hidden: bool) -> Any:
-        if pending(declared) or pending(live):
+        if pending(declared) or pending(live) or (isinstance(declared, str) and declared == live):
             return declared
         hidden = hidden or shape.hidden
         form, count = form_of(declared, shape), len(self.found)
@@ -136,8 +135,9 @@ class _Comparison:
             return declared
         meant = default_of(shape, at if declared is _ABSENT else there)
         if meant is None and (shape.form == "map" or optional_shell(own, owner)):
-            ours, theirs = ({} if side is _ABSENT else side for side in (declared, live))
-            return self.value(ours, theirs, shape, at, there, hidden) or _ABSENT
+            if declared is _ABSENT:
+                return self.value({}, live, shape, at, there, hidden)
+            return self.value(declared, {}, shape, at, there, hidden) or _ABSENT
         if meant is None and shape.form == "list":
             meant = []
         sides = (meant, live) if declared is _ABSENT else (declared, meant)
@@ -146,7 +146,6 @@ class _Comparison:
         return self.note(declared, live, shape, at, there, hidden)
 
     def items(self, declared: Any, live: Any, shape: Shape, at: Place, there: Place, hidden: bool) -> Any:
-        declared, live = rewritten(declared, shape, at), rewritten(live, shape, there)
         inner = _NEWER if shape is _NEWER else item_of(shape)
         if unordered(shape, declared, live):
             pairs = _matched(declared, live, shape, at, there)

@@ -84,7 +84,7 @@ class Default(Mark):
 
 
 class Stored(Mark):
-    """A rewrite that the server applies to the value."""
+    """A rewrite that the server applies to a scalar."""
 
     def __init__(self, rewrite: Callable[[Any], Any]) -> None:
         self.rewrite = rewrite

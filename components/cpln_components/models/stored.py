@@ -58,14 +58,6 @@ def default_of(shape: Shape, at: Place) -> Any:
     return shape.default.at(at) if shape.default else None
 
 
-def rewritten(items: Any, shape: Shape, at: Place) -> list[Any]:
-    """A list after the server's rewrites of it as a whole."""
-    result = list(items)
-    for mark in shape.marks if shape.form == "list" else ():
-        result = mark.stored(result, at)
-    return result
-
-
 def unordered(shape: Shape, *lists: Any) -> bool:
     keeps = shape.mark(KeepsOrder)
     return SORTED in shape.marks and not (keeps and any(keeps.when(list(items)) for items in lists))
@@ -97,7 +89,6 @@ def effective(value: Any, shape: Shape, at: Place) -> Any:
     if form == "scalar":
         return scalar(value, shape, at)
     if form == "list":
-        value = rewritten(value, shape, at)
         items = [effective(item, item_of(shape), step(at, index)) for index, item in enumerate(value)]
         if unordered(shape, value):
             return [item for _, item in sorted({repr(item): item for item in items}.items())]

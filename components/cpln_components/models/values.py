@@ -5,6 +5,7 @@ reduce to `T`, and anything with an `apply` method is left alone until it resolv
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, cast
 
 T = TypeVar("T")
@@ -29,7 +30,13 @@ UNKNOWN = Unknown()
 
 def pending(value: object) -> bool:
     """Whether this is a Pulumi `Output` or `UNKNOWN`. Both are truthy and equal nothing, so ask first."""
-    return hasattr(type(value), "apply")
+    kind: type = type(value)
+    return _can_apply(kind)
+
+
+@lru_cache(maxsize=1024)
+def _can_apply(kind: type) -> bool:
+    return hasattr(kind, "apply")  # a miss is slow, and this is asked of every value
 
 
 if TYPE_CHECKING:
