@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from cpln_sandbox.cluster.container import CannotStart, Container
+from cpln_sandbox.kube import Access
 from cpln_sandbox.processes import LOOPBACK, free_port
 
 _COMMAND = ["python", "-m", "labeler"]
@@ -31,7 +32,7 @@ async def _controller(container: Container) -> int:
         link.unlink(missing_ok=True)
         link.symlink_to(source)
 
-    access = await container.access()
+    access = Access.read(await container._kubeconfig())
     account = container.path("/var/run/secrets/kubernetes.io/serviceaccount")
     account.mkdir(parents=True, exist_ok=True)
     (account / "token").write_text(access.token)
@@ -46,7 +47,9 @@ async def _controller(container: Container) -> int:
         "LABELER_LOG_LEVEL_FILE": str(container.path(env.get("LABELER_LOG_LEVEL_FILE", "/level"))),
         "LABELER_HOST": LOOPBACK,
         "LABELER_PORT": str(port),
-        "PYTHONPATH": ":".join(str(container.path(part)) for part in env.get("PYTHONPATH", "/app").split(":")),
+        "PYTHONPATH": ":".join(
+            str(container.path(part)) for part in env.get("PYTHONPATH", "/app").split(":")
+        ),
         "PYTHONDONTWRITEBYTECODE": "1",  # the volume is read-only
     }
     return await container.run(sys.executable, *command, env=local, port=port)

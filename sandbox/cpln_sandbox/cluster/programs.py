@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from cpln_sandbox.cluster import cert_manager
+from cpln_sandbox.cluster import cert_manager, labeler
 from cpln_sandbox.cluster.container import CannotStart, Container
 from cpln_sandbox.kube import Resource
 from cpln_sandbox.processes import free_port
@@ -70,6 +70,7 @@ PROGRAMS: dict[str, Program] = {
     "cert-manager-cainjector*": cert_manager.ca_injector,
     "cert-manager-webhook*": cert_manager.webhook,
     "cert-manager-startupapicheck*": cert_manager.startup_check,
+    "*": labeler.or_else(nothing),  # matches all, so it stays last
 }
 
 

@@ -1,0 +1,159 @@
+"""Labels for every Deployment in a namespace."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+
+from ..errors import CplnError
+from ..labeler import syntax
+from ..labeler.status import APPLIED, CONFLICT, ready_condition
+from . import maintenance_objects as objects
+from .labeler_controller import LabelerController
+from .labeler_crd import API_VERSION, KIND
+from .maintenance_lookup import Connection, Json, Unreachable
+from .maintenance_objects import Child
+
+__all__ = ["Labeler"]
+
+# Until the controller has answered, either way: waiting for Ready would turn a refusal into a timeout.
+_ANSWERED = "jsonpath={.status.conditions[?@.observedGeneration == $.metadata.generation]}"
+
+
+class Labeler(pulumi.ComponentResource):
+    """Keeps labels on the Deployments of one namespace. An update ends when all of them have the labels.
+
+    Args:
+        controller: The controller that serves it, whose provider is the default. None if another stack
+            or a person installed it.
+        namespace: It must exist.
+        labels: For the Deployments themselves; their pods are left alone.
+        prune: Take labels back when they, or this Labeler, are removed.
+        adopt: Take over a Labeler of this name that was applied by other means. That one update needs
+            `PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true`.
+        timeout_s: How long to wait for the controller.
+    """
+
+    labeled: pulumi.Output[int]
+    """How many Deployments had the labels when Pulumi last read this Labeler."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        controller: LabelerController | None,
+        namespace: str,
+        labels: pulumi.Input[Mapping[str, pulumi.Input[str]]],
+        prune: bool = False,
+        adopt: bool = False,
+        timeout_s: int = 300,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        objects.check_name(f"Labeler {name!r}", "name", name, max_length=253, dots=True)
+        objects.check_name(f"Labeler {name!r}", "namespace", namespace)
+        self._who = who = f"Labeler {name!r} in namespace {namespace!r}"
+        objects.check_flags(who, prune=prune)
+        if not isinstance(timeout_s, int) or timeout_s < 1:
+            raise CplnError(f"{who}: timeout_s is {timeout_s!r}. Give a whole number of seconds from 1 up")
+        if controller is not None:
+            opts = self._served_by(controller, namespace, opts or pulumi.ResourceOptions())
+        checked = self._labels(labels)
+        identity = f"{namespace}/{name}"
+        super().__init__("cpln:cluster:Labeler", identity, None, opts)
+
+        body = objects.manifest(
+            API_VERSION,
+            KIND,
+            name,
+            namespace,
+            annotations={
+                "pulumi.com/waitFor": _ANSWERED,
+                "pulumi.com/timeoutSeconds": str(timeout_s),
+                # It owns nothing, and the garbage collector takes half a minute to learn of a new kind.
+                "pulumi.com/deletionPropagationPolicy": "background",
+            },
+            spec={"customLabels": checked, "prune": prune},
+        )
+        free = [] if adopt else objects.unclaimed(self, who, [body], objects.ADOPT_OR_DELETE)
+        own = pulumi.ResourceOptions(parent=self, depends_on=free)
+        own = own.merge(pulumi.ResourceOptions(depends_on=controller._ready if controller else []))
+        child = Child(identity, body, own, outputs=["status"])
+        self.labeled = child.status.apply(lambda status: self._verdict(status, objects.api_path(body)))
+        self.register_outputs({"labeled": self.labeled})
+
+    def _served_by(
+        self, controller: LabelerController, namespace: str, opts: pulumi.ResourceOptions
+    ) -> pulumi.ResourceOptions:
+        if not isinstance(controller, LabelerController):
+            raise CplnError(
+                f"{self._who}: controller must be a LabelerController, or None if one runs already"
+            )
+        if controller.namespaces and namespace not in controller.namespaces:
+            raise CplnError(
+                f"{self._who}: its controller serves only {', '.join(controller.namespaces)}. "
+                f"Add {namespace!r} to the controller's namespaces"
+            )
+        provider = controller.get_provider(objects.type_token(API_VERSION, KIND))
+        if provider is None or (opts.provider and opts.provider.package == provider.package):
+            return opts
+        return pulumi.ResourceOptions(providers=[provider]).merge(opts)
+
+    def _labels(self, labels: Any) -> Any:
+        """Checks what is plain at once, and each Output when it resolves."""
+        if isinstance(labels, pulumi.Output):
+            return self._public("labels", labels).apply(self._labels)
+        if not isinstance(labels, Mapping):
+            raise CplnError(f"{self._who}: labels must be a dict of strings, not {type(labels).__name__}")
+        if len(labels) > syntax.MAX_LABELS:
+            raise CplnError(f"{self._who}: labels has {len(labels)} entries. Keep to {syntax.MAX_LABELS}")
+        for key in labels:
+            if not (isinstance(key, str) and syntax.is_key(key)):
+                raise CplnError(f"{self._who}: labels has the key {key!r:.330}, but {syntax.KEY_RULE}")
+        return {key: self._value(f"labels[{key!r}]", value) for key, value in labels.items()}
+
+    def _value(self, field: str, value: Any) -> Any:
+        if isinstance(value, pulumi.Output):
+            return self._public(field, value).apply(lambda resolved: self._value(field, resolved))
+        if not isinstance(value, str):
+            raise CplnError(f"{self._who}: {field} is {value!r:.80}, not a string. Put it in quotes")
+        if not syntax.is_value(value):
+            raise CplnError(
+                f"{self._who}: {field} is {value!r:.80}, but {syntax.VALUE_RULE}. "
+                "Respell it; free text, such as an e-mail address, belongs in an annotation"
+            )
+        return value
+
+    def _public(self, field: str, value: pulumi.Output[Any]) -> pulumi.Output[Any]:
+        async def check() -> pulumi.Output[Any]:
+            if await value.is_secret():
+                raise CplnError(
+                    f"{self._who}: {field} is a secret, but labels are there for all to read. "
+                    "If it is not really secret, wrap it in pulumi.Output.unsecret()"
+                )
+            return value
+
+        return pulumi.Output.from_input(check())
+
+    async def _verdict(self, status: Json | None, path: str) -> Any:
+        if ready_condition(status).get("reason") != APPLIED:
+            if pulumi.runtime.is_dry_run():  # the update to come may be the cure
+                return int(status["labeled"]) if status else pulumi.UNKNOWN
+            status = await self._live_status(path) or status  # state remembers a fault after it has passed
+        condition = ready_condition(status)
+        if status is None or not condition:
+            raise CplnError(f"{self._who}: no controller has answered. Check that one runs and serves it")
+        if condition["reason"] == CONFLICT:
+            pulumi.log.warn(f"{self._who}: {condition['message']}", self)
+        elif condition["reason"] != APPLIED:
+            raise CplnError(
+                f"{self._who} is not applied. {condition['message']}\n"
+                "Change the labels or lift what refuses them; the controller keeps trying"
+            )
+        return int(status["labeled"])
+
+    async def _live_status(self, path: str) -> Json | None:
+        try:
+            live = await (await Connection.of(self)).get(path)
+        except Unreachable:
+            return None
+        return live and live.get("status")

@@ -1,0 +1,58 @@
+"""Labels a Deployment as it is created, inside the API server."""
+
+from collections.abc import Sequence
+
+from ..labeler import syntax
+from .labeler_crd import API_VERSION, KIND, is_key
+from .maintenance_lookup import Connection, Json
+from .maintenance_objects import manifest
+
+GROUP = "admissionregistration.k8s.io"
+VERSIONS = ("v1", "v1beta1")
+
+# An invalid label would fail the Deployment's own validation, which no failure policy covers, and a
+# Labeler stored under an older CRD may have one. Labelers run in no fixed order, so each leaves out the
+# keys that its status says it has lost.
+_KEYS = f"""params.spec.customLabels.filter(k,
+  {is_key("k")} &&
+  params.spec.customLabels[k].matches('{syntax.VALUE_PATTERN}') &&
+  !params.?status.?conflicts.orValue([]).exists(c, c.key == k))"""
+
+_PATCH = """(has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {}}]) +
+variables.keys.map(k, JSONPatch{
+  op: 'add', path: '/metadata/labels/' + jsonpatch.escapeKey(k), value: params.spec.customLabels[k]})"""
+
+
+def policy_and_binding(version: str, name: str, namespaces: Sequence[str] | None) -> tuple[Json, Json]:
+    creating = {
+        "apiGroups": ["apps"],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE"],
+        "resources": ["deployments"],
+    }
+    policy = {
+        "paramKind": {"apiVersion": API_VERSION, "kind": KIND},
+        "matchConstraints": {"resourceRules": [creating]},
+        "matchConditions": [{"name": "live", "expression": "!has(params.metadata.deletionTimestamp)"}],
+        "failurePolicy": "Ignore",
+        "reinvocationPolicy": "Never",
+        "variables": [{"name": "keys", "expression": _KEYS}],
+        "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": _PATCH}}],
+    }
+    # With no namespace in it, the reference means every Labeler beside the Deployment.
+    binding = {"policyName": name, "paramRef": {"selector": {}, "parameterNotFoundAction": "Allow"}}
+    if namespaces:
+        among = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": list(namespaces)}
+        binding["matchResources"] = {"namespaceSelector": {"matchExpressions": [among]}}
+    return (
+        manifest(f"{GROUP}/{version}", "MutatingAdmissionPolicy", name, spec=policy),
+        manifest(f"{GROUP}/{version}", "MutatingAdmissionPolicyBinding", name, spec=binding),
+    )
+
+
+async def served_version(connection: Connection) -> str | None:
+    for version in VERSIONS:
+        group = await connection.get(f"/apis/{GROUP}/{version}")
+        if group and any(resource["name"] == "mutatingadmissionpolicies" for resource in group["resources"]):
+            return version
+    return None

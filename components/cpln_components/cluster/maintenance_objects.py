@@ -1,0 +1,169 @@
+"""Declares plain manifests as a component's children. Maintenance access and the Labeler both use it."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import pulumi
+
+from ..errors import CplnError
+from ..labeler.syntax import DNS_LABEL_PATTERN, DNS_NAME_PATTERN
+from .maintenance_lookup import Connection, Json, Unreachable
+
+RBAC = "rbac.authorization.k8s.io"
+MARK = "cpln.io/component"
+# Pulumi's `import` would do without the variable, but wants to replace a token Secret for its data.
+ADOPT_OR_DELETE = (
+    "To take over, pass adopt=True and run that one update with PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true. "
+    "Or choose another name, or delete what is there:"
+)
+
+
+class Child(pulumi.CustomResource):
+    """A Kubernetes object under the same type token as the SDK's own class for it.
+
+    Manifests stay data that runs without Pulumi, and none of the SDK's large modules is imported.
+    """
+
+    metadata: pulumi.Output[Json]
+    data: pulumi.Output[Mapping[str, str]]
+    status: pulumi.Output[Json]
+
+    def __init__(
+        self,
+        name: str,
+        manifest: Json,
+        opts: pulumi.ResourceOptions,
+        *,
+        outputs: Sequence[str] = (),
+        patch: bool = False,
+    ) -> None:
+        token = type_token(manifest["apiVersion"], manifest["kind"]) + ("Patch" if patch else "")
+        opts = opts.merge(pulumi.ResourceOptions(version=_plugin_version()))
+        super().__init__(token, name, {**dict.fromkeys(outputs), **manifest}, opts)
+
+
+@cache
+def _plugin_version() -> str:
+    return version("pulumi-kubernetes")
+
+
+def type_token(api_version: str, kind: str) -> str:
+    return f"kubernetes:{'core/v1' if api_version == 'v1' else api_version}:{kind}"
+
+
+def manifest(
+    api_version: str,
+    kind: str,
+    name: str,
+    namespace: str | None = None,
+    *,
+    annotations: Mapping[str, pulumi.Input[str]] | None = None,
+    **body: Any,
+) -> dict[str, Any]:
+    """The mark tells ours from another tool's; forcing lets `up --refresh` undo an edit made by hand."""
+    metadata: dict[str, Any] = {"name": name} | ({"namespace": namespace} if namespace else {})
+    metadata["annotations"] = {MARK: "true", "pulumi.com/patchForce": "true", **(annotations or {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
+
+
+def grant(
+    role: str, binding: str, rules: Sequence[Json], *, account: Json, namespaces: Sequence[str] | None
+) -> dict[str, Json]:
+    """Roles and their bindings by child name: a pair for each namespace, or one for the cluster."""
+    subject = {"kind": "ServiceAccount"} | {key: account["metadata"][key] for key in ("name", "namespace")}
+    objects: dict[str, Json] = {}
+    for namespace in namespaces or (None,):
+        kind, suffix = ("Role", f"/{namespace}") if namespace else ("ClusterRole", "")
+        objects[f"role{suffix}"] = manifest(f"{RBAC}/v1", kind, role, namespace, rules=list(rules))
+        objects[f"binding{suffix}"] = manifest(
+            f"{RBAC}/v1",
+            f"{kind}Binding",
+            binding,
+            namespace,
+            roleRef={"apiGroup": RBAC, "kind": kind, "name": role},
+            subjects=[subject],
+        )
+    return objects
+
+
+def declare_grant(name: str, objects: Mapping[str, Json], opts: pulumi.ResourceOptions) -> list[Child]:
+    """A role comes before its binding, which only a cluster's admin may make the other way round."""
+    children: list[Child] = []
+    for key, body in objects.items():
+        after = pulumi.ResourceOptions(depends_on=children[-1:] if "roleRef" in body else [])
+        children.append(Child(f"{name}-{key}", body, opts.merge(after)))
+    return children
+
+
+def api_path(body: Json) -> str:
+    metadata, kind = body["metadata"], body["kind"].lower()
+    root = "/api/v1" if body["apiVersion"] == "v1" else f"/apis/{body['apiVersion']}"
+    scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
+    return f"{root}{scope}/{kind}s/{metadata['name']}"
+
+
+def unclaimed(
+    component: pulumi.Resource, who: str, manifests: Iterable[Json], fix: str
+) -> pulumi.Output[list[pulumi.Resource]]:
+    """A `depends_on` that fails, already at preview, if another tool made one of these objects.
+
+    Writing over them would mix two declarations, and a later destroy would delete what was never ours.
+    """
+
+    async def check(bodies: list[Json]) -> list[pulumi.Resource]:
+        try:
+            connection = await Connection.of(component)
+            found = await asyncio.gather(*(connection.get(api_path(body)) for body in bodies))
+        except Unreachable as error:  # the provider also refuses to create what exists, only later
+            pulumi.log.debug(f"{who}: did not look for existing objects: {error}")
+            return []
+        foreign = [live for live in found if live and MARK not in live["metadata"].get("annotations", {})]
+        if foreign:
+            commands = "".join(f"\n  {_delete_command(live)}" for live in foreign)
+            raise CplnError(f"{who}: another tool already uses its names. {fix}{commands}")
+        return []
+
+    return pulumi.Output.from_input(check(list(manifests)))  # type: ignore[arg-type]
+
+
+def _delete_command(live: Json) -> str:
+    metadata = live["metadata"]
+    scope = f" -n {metadata['namespace']}" if "namespace" in metadata else ""
+    return f"kubectl delete {live['kind'].lower()} {metadata['name']}{scope}"
+
+
+def check_name(who: str, field: str, value: object, *, max_length: int = 63, dots: bool = False) -> str:
+    if not isinstance(value, str):
+        raise CplnError(
+            f"{who}: {field} must be a plain string, not {type(value).__name__}. "
+            "Write the name out, and order with opts=ResourceOptions(depends_on=[...])"
+        )
+    if len(value) > max_length or not re.fullmatch(DNS_NAME_PATTERN if dots else DNS_LABEL_PATTERN, value):
+        raise CplnError(
+            f"{who}: {field} {value[:300]!r} is not a Kubernetes name. Use at most {max_length} lower-case "
+            "letters, digits and '-', with a letter or digit at each end"
+        )
+    return value
+
+
+def check_namespaces(who: str, namespaces: object) -> tuple[str, ...] | None:
+    if namespaces is None:
+        return None
+    many = isinstance(namespaces, list | tuple | set | frozenset)
+    names = {check_name(who, "namespaces", name) for name in (namespaces if many else [namespaces])}  # type: ignore[attr-defined]
+    if not names:
+        raise CplnError(
+            f"{who}: namespaces is empty. Name at least one, or leave it out for the whole cluster"
+        )
+    return tuple(sorted(names))
+
+
+def check_flags(who: str, **flags: object) -> None:
+    """The text "false" from a config file, or an Output, would otherwise count as true."""
+    for field, value in flags.items():
+        if not isinstance(value, bool):
+            raise CplnError(f"{who}: {field} must be True or False, not {type(value).__name__}")
