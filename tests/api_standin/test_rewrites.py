@@ -114,7 +114,9 @@ def test_real_manifests_are_stored_and_a_dry_run_of_them_shows_no_drift(org, ste
             reply = org.send("PUT", path, manifest)
             if "immutable" not in reply.text:  # two templates may share a name
                 assert reply.is_success, (file.name, reply.text)
-                assert org.send("PUT", f"{path}?dryRun=true", manifest).json() == org.get(path)
+                assert org.send("PUT", f"{path}?dryRun=true", manifest).json() == org.control.get(
+                    org.link + path
+                )
 
 
 def test_the_servers_other_rewrites(org):

@@ -59,7 +59,7 @@ def test_it_reports_each_reading_and_leaves_the_org_as_it_was(server, org, check
     assert points(result, "copes").items() >= {
         ("Page size", "50"),
         ("Keys after PUT", "dropped"),
-        ("Secret data in a dry run", "left out"),
+        ("Secret data in a dry run", "returned"),
         ("A write that changes nothing", "raises version"),
         ("Dry run of PATCH", "200 with JSON; stored"),
     }

@@ -56,7 +56,9 @@ def dry_runs(trial: Trial) -> Iterator[Observation]:
     harmless = trial.client.get(path).get("description") != "dry"
     what = f"{answer}; {'nothing stored' if harmless else 'stored'}"
     yield saw("Dry run of PUT", what, harmless and answer.field("description") == "dry")
-    yield saw("Secret data in a dry run", "returned" if answer.field("data") else "left out")
+    # Without it the operator sees drift in every Secret, and keeps writing it and resetting its status.
+    echoed = bool(answer.field("data"))
+    yield saw("Secret data in a dry run", "returned" if echoed else "left out", echoed)
     answer = trial.ask("PATCH", f"{path}?dryRun=true", {"description": "patched"})
     stored = trial.client.get(path).get("description") == "patched"
     yield saw("Dry run of PATCH", f"{answer}; {'stored' if stored else 'nothing stored'}")

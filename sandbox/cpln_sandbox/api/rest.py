@@ -108,7 +108,7 @@ class Call:
                 would_be = self._prepare(at, self.body) | {
                     key: old[key] for key in ("version", "lastModified")
                 }
-                return Reply(Entry(at, would_be).public)
+                return Reply(would_be)  # with a secret's data, or the operator would see drift for ever
             case "PUT" if at.kind != "org":
                 entry = writes.store(self.org, at, self._prepare(at, self.body))
                 return Reply("", 201, at.link) if entry.body["version"] == 1 else Reply(entry.public)
