@@ -149,6 +149,10 @@ def test_order_matters_where_the_server_keeps_it(path):
     assert changes(reconciled(DECLARED, live, **ORG), live) == {}
 
 
+def test_an_empty_description_is_the_default():
+    assert changes(DECLARED | {"description": ""}, LIVE) == {}
+
+
 def test_reconciling_changes_only_what_differs():
     live = edited(LIVE, (*MAIN, "env", 0, "value"), "new")
     assert reconciled(DECLARED, live, **ORG) == edited(DECLARED, (*MAIN, "env", 1, "value"), "new")

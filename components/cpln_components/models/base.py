@@ -102,6 +102,10 @@ class Resource(Model):
     tags: Opt[Annotated[Map[Annotated[str | float | bool, Stored(as_text)]], Count(hi=50)]] = None
     """Labels for queries and policies. A few `cpln/` tags switch platform behaviour."""
 
+    @classmethod
+    def as_stored(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return data | {"description": None} if data.get("description") == "" else data
+
     def _take(self, values: Mapping[str, Any]) -> None:
         self._check(values, lambda _: caller(), Reader())
 

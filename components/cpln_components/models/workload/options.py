@@ -19,10 +19,7 @@ def _capacity_ai(at: Place, metric: object, multi: object) -> Any:
     kind = at.get("spec", "type") or "serverless"
     if UNKNOWN in (kind, metric, multi):
         return UNKNOWN
-    containers = at.get("spec", "containers")
-    count = len(containers) if isinstance(containers, list) else 0
-    gpu = any(at.get("spec", "containers", index, "gpu") for index in range(count))
-    return kind in ("serverless", "standard", "cron") and not (metric == "cpu" or multi or gpu)
+    return kind in ("serverless", "standard", "cron") and not (metric == "cpu" or multi)
 
 
 def _default_capacity_ai(at: Place) -> Any:
@@ -113,7 +110,7 @@ class WorkloadOptions(Model):
     timeout_seconds: Opt[Annotated[int, Range(1, 3600), Default(5)]] = None
     """Seconds that a request may take; at most 600 if serverless. Default: 5."""
     capacity_ai: Opt[Annotated[bool, Api("capacityAI"), Default(_default_capacity_ai)]] = None
-    """Fit CPU and memory to use. Default: on, but for stateful and vm, the metric `cpu`, `multi` or a GPU."""
+    """Fit CPU and memory to use. Default: on, but for stateful and vm, the metric `cpu` and `multi`."""
     capacity_ai_update_minutes: Opt[Annotated[int, Api("capacityAIUpdateMinutes"), Range(lo=2)]] = None
     """The fewest minutes between two adjustments by Capacity AI."""
     debug: Opt[Annotated[bool, Default(False)]] = None
