@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cpln_components.cli.options import AllowUnknown, GvcOfFiles, OrgOfFiles, Paths, counted
+from cpln_components.cli.policies import PolicyFile, RulesFile, Waivers, guard_for
 
 if TYPE_CHECKING:
     from cpln_components.manifests import Finding, Scan
@@ -26,6 +27,9 @@ def validate(
         Format, typer.Option("--format", help="github writes Actions annotations.")
     ] = Format.TEXT,
     allow_unknown: AllowUnknown = False,
+    policy: PolicyFile = None,
+    rules: RulesFile = None,
+    waive: Waivers = None,
 ) -> None:
     """Check manifests and custom resources, offline.
 
@@ -35,11 +39,15 @@ def validate(
     Examples:
       cpln-components validate deploy/
       cpln-components validate api.yaml --gvc shop --format github
+      cpln-components validate deploy/ --policy policies/prod.json
       helm template ./chart | cpln-components validate -
     """
     from cpln_components.manifests import scan_manifests
 
+    guard = guard_for(paths, policy, rules, waive or [])
     scan = scan_manifests(paths, org=org, gvc=gvc, allow_unknown=allow_unknown)
+    if guard:
+        guard.add_findings(scan, org)
     _report(scan, output)
     raise typer.Exit(1 if scan.errors else 0)
 

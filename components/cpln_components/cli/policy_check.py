@@ -1,0 +1,108 @@
+"""Guardrails over files. Invalid objects and Kubernetes roles are checked too, so no fault hides another."""
+
+import re
+import runpy
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cpln_components.errors import CplnError
+from cpln_components.guardrails import Guardrails, Rule, Subject
+from cpln_components.guardrails.config import rules_in
+from cpln_components.guardrails.subjects import RBAC_KINDS, from_kubernetes, from_object
+from cpln_components.manifests import Finding, InvalidManifests, Scan
+from cpln_components.manifests.documents import Document, parse_documents
+from cpln_components.manifests.files import STANDARD_INPUT, read_file
+from cpln_components.models.base import to_api
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.values import UNKNOWN, Path
+
+
+@dataclass(frozen=True)
+class RuleFinding(Finding):
+    """With fields that let a program tell it from a fault of the manifest."""
+
+    rule: str = ""
+    outcome: str = ""
+
+
+class Guard:
+    def __init__(self, policy: str, rules: str | None, waive: list[str]) -> None:
+        self.guardrails = Guardrails.load(policy, rules=_own_rules(rules) if rules else ())
+        self.waivers: dict[str, dict[str, str]] = {}
+        for text in waive:
+            match = re.fullmatch(r"(\w+/[^=]+):([-\w]+)=(.*\S.*)", text)
+            if not match or match[2] not in self.guardrails.settings:
+                example = "workload/web:open-ingress=It is the shop."
+                raise CplnError(f"--waive {text!r}: give an object, a rule and a reason, like {example!r}")
+            self.waivers.setdefault(match[1], {})[match[2]] = match[3]
+
+    def add_findings(self, scan: Scan, org: str | None) -> None:
+        valid = {
+            (m.file, m.line_of(()), m.resource.kind, m.resource.name): m.resource for m in scan.manifests
+        }
+        found: list[Finding] = []
+        roles = set()
+        for file in scan.files:
+            for document, at, subject in _subjects(file, org):
+                line, name = document.line_of(at), str(subject.data.get("name"))
+                if model := valid.get((file, line, subject.kind, name)):  # it may be written in snake_case
+                    subject = replace(subject, data=from_object(to_api(model)).data)
+                if given := self.waivers.get(f"{subject.kind}/{name}"):
+                    own = subject.waivers if isinstance(subject.waivers, Mapping) else {}
+                    subject = replace(subject, waivers={**own, **given})
+                if subject.kind in RBAC_KINDS:
+                    roles.add((file, line))
+                for verdict in self.guardrails.check(subject):
+                    found.append(
+                        RuleFinding(
+                            file,
+                            document.line_of((*at, *verdict.path)),
+                            f"{subject.title}: [{verdict.rule}] {verdict.message}",
+                            "error" if verdict.outcome == "mandatory" else "warning",
+                            verdict.rule,
+                            verdict.outcome,
+                        )
+                    )
+        # A role was checked after all, so it is no longer reported as skipped.
+        kept = [f for f in scan.findings if f.severity == "error" or (f.file, f.line) not in roles]
+        order = {file: index for index, file in enumerate(scan.files)}
+        scan.findings = sorted(kept + found, key=lambda f: (order.get(f.file, len(order)), f.line or 0))
+
+
+def _own_rules(file: str) -> list[Rule]:
+    try:
+        rules = rules_in(runpy.run_path(file))
+    except Exception as error:
+        raise CplnError(f"--rules {file}: {type(error).__name__}: {error}") from None
+    if not rules:
+        raise CplnError(f"--rules {file}: it defines no rule; decorate a function with @rule(...)")
+    return rules
+
+
+def _subjects(file: str, org: str | None) -> Iterator[tuple[Document, Path, Subject]]:
+    if file == STANDARD_INPUT:
+        sys.stdin.buffer.seek(0)
+    with suppress(InvalidManifests):  # the scan has reported it
+        for document in parse_documents(read_file(file), file):
+            for at, data in _objects(document.data, ()):
+                if "apiVersion" in data or "metadata" in data:
+                    subject = from_kubernetes({"apiVersion": "v1", **data})
+                else:
+                    subject = (
+                        from_object(data, org=org or UNKNOWN) if str(data.get("kind")) in KINDS else None
+                    )
+                if subject:
+                    yield document, at, subject
+
+
+def _objects(value: Any, at: Path, kind: Any = None) -> Iterator[tuple[Path, dict[str, Any]]]:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _objects(item, (*at, index), kind)
+    elif isinstance(value, dict) and value.get("kind") in ("list", "queryresult", "List"):
+        yield from _objects(value.get("items"), (*at, "items"), value.get("itemKind"))
+    elif isinstance(value, dict):
+        yield at, {"kind": kind, **value}

@@ -1,0 +1,120 @@
+"""What a rule looks at: one object, the same whichever route or file it came by."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cpln_components.guardrails.fields import Field
+from cpln_components.models.base import Resource
+from cpln_components.models.kinds import KINDS, parse
+from cpln_components.models.values import UNKNOWN, Path, pending
+
+WAIVERS = "cpln-components/waivers"
+ORG = "cpln.io/org"
+NAME = "cpln.io/name-replacement"
+KEEP = "cpln.io/resource-policy"
+MANAGED_BY, OPERATOR = "app.kubernetes.io/managed-by", "cpln-operator"
+OPERATOR_NAMESPACE = "controlplane"
+
+RBAC_KINDS = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
+PART_KINDS = ("groupmember", "policybinding", "domainroute", "serviceaccountkey")
+ALL_KINDS = (*KINDS, *PART_KINDS, *RBAC_KINDS, "Secret")
+_BY_CRD_KIND = {kind.crd_kind: kind.name for kind in KINDS.values() if kind.name != "secret"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An object under check. `subject["spec"]["type"]` reads it in the API's spelling."""
+
+    kind: str
+    """A Control Plane kind or an additive part, in lower case; or a Kubernetes kind, such as `Role`."""
+    data: Any
+    """The object as plain data, without a secret's values. Any part of it may be `UNKNOWN`."""
+    org: Any = None
+    keep: Any = None
+    """None where nothing says: a `cpln apply` file leaves that to whoever deploys it."""
+    waivers: Any = None
+    """Reasons by rule id, as written: they are checked when used."""
+    resource: Mapping[str, Any] | None = None
+    """The Kubernetes object, if there is one. A Secret's has its keys, with empty values."""
+    unknowns: list[Path] = field(default_factory=list, compare=False)
+
+    def __getitem__(self, key: str) -> Field:
+        return self.root(self.data)[key]
+
+    def root(self, value: Any, *path: str) -> Field:
+        return Field(value, path, self.unknowns)
+
+    @property
+    def model(self) -> Resource:
+        """The typed model of a Control Plane object. Unknown values, and a secret's data, are `UNKNOWN`."""
+        blind = {"data": UNKNOWN} if self.kind == "secret" else {}
+        return parse({**self.data, **blind}, allow_unknown=True)
+
+    @property
+    def title(self) -> str:
+        name = dig(self.data, "name")
+        return f"{self.kind} {name!r}" if isinstance(name, str) else self.kind
+
+
+def from_object(data: Mapping[str, Any], *, kind: str | None = None, **context: Any) -> Subject:
+    """For an object in the API's spelling. `context` is `org`, `keep` and `waivers`."""
+    if data["kind"] == "secret":
+        data = {key: value for key, value in data.items() if key != "data"}
+    return Subject(kind or data["kind"], data, **context)
+
+
+def from_kubernetes(resource: Mapping[str, Any]) -> Subject | None:
+    """For a Kubernetes object, or None if no rule could concern it. It takes any shape without failing."""
+    group, kind = str(resource.get("apiVersion")).rpartition("/")[0], str(resource.get("kind"))
+    annotations = dig(resource, "metadata", "annotations")
+    name = dig(annotations, NAME) or dig(resource, "metadata", "name")
+    body = {k: v for k, v in resource.items() if k not in ("apiVersion", "metadata", "org", "status")}
+    org = resource.get("org")
+    if group == "cpln.io" and kind in _BY_CRD_KIND:
+        kind = _BY_CRD_KIND[kind]
+    elif (group, kind) == ("", "Secret"):
+        resource = {**resource, **{key: _keys_only(resource.get(key)) for key in ("data", "stringData")}}
+        org, body = dig(annotations, ORG), _secret_body(resource.get("type"), annotations)
+        labelled = dig(resource, "metadata", "labels", MANAGED_BY) == OPERATOR
+        if labelled and dig(resource, "metadata", "namespace") != OPERATOR_NAMESPACE:
+            kind = "secret"
+    elif group != "rbac.authorization.k8s.io" or kind not in RBAC_KINDS:
+        return None
+    policy = dig(annotations, KEEP)
+    keep = policy if pending(policy) else policy == "keep"
+    waivers = _json(dig(annotations, WAIVERS))
+    return Subject(kind, {**body, "kind": kind, "name": name}, org, keep, waivers, resource)
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """The value at a path: `UNKNOWN` below an unknown, and None below anything else that is not a map."""
+    for key in keys:
+        if not pending(value):
+            value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def _secret_body(secret_type: Any, annotations: Any) -> dict[str, Any]:
+    tags = annotations
+    if isinstance(annotations, Mapping):
+        own = (ORG, NAME, KEEP)
+        tags = {k: v for k, v in annotations.items() if str(k).startswith("cpln.io/") and k not in own}
+    return {
+        "type": secret_type if pending(secret_type) else str(secret_type or "opaque").lower(),
+        "tags": tags,
+    }
+
+
+def _keys_only(values: Any) -> Any:
+    if isinstance(values, Mapping):
+        return dict.fromkeys(values, "")
+    return None if values is None else UNKNOWN
+
+
+def _json(text: Any) -> Any:
+    try:
+        return json.loads(text) if isinstance(text, str) else text
+    except (ValueError, RecursionError):
+        return text

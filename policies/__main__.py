@@ -1,0 +1,3 @@
+from cpln_components.policy_pack import serve
+
+serve()
