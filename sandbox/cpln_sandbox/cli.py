@@ -64,7 +64,7 @@ def _root(
 
 @app.command(context_settings={"allow_interspersed_args": False})
 def run(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", show_default=False)],
+    command: Annotated[list[str], typer.Argument(help="The command and its arguments, after --.")],
     no_cluster: NoCluster = False,
     latency_ms: Latency = 0,
     charts: Charts = None,

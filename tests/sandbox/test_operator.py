@@ -1,9 +1,13 @@
 """The operator's behaviour. With --cpln-operator-binary the same tests run on the real one."""
 
+import asyncio
 import base64
 import json
+from types import SimpleNamespace
 
 import pytest
+
+from cpln_sandbox.operator import throttle
 
 MANAGED = {"app.kubernetes.io/managed-by": "cpln-operator"}
 FINALIZER = "cpln.io/sync-protection"
@@ -44,9 +48,7 @@ def is_refused(resource):
 
 def restart(box, setting):
     deployment = ("deployment/operator", "-n", "controlplane")
-    box.kubectl(
-        *(("set", "env", *deployment, *settings) if settings else ("rollout", "restart", *deployment))
-    )
+    box.kubectl("set", "env", *deployment, setting)
     box.kubectl("rollout", "status", *deployment, "--timeout=60s")
     pods = ("get", "pods", "-n", "controlplane", "-o", "name")
     box.wait_until(lambda: len(box.kubectl(*pods).stdout.split()) == 1, "the old pod to go")
@@ -260,3 +262,19 @@ def test_with_the_operator_down_no_secret_can_be_written(box):
     box.kubectl("rollout", "status", *deployment, "--timeout=60s")
     assert 'failed calling webhook "webhook.cpln.io"' in refused.stderr
     assert 'no endpoints available for service "operator"' in refused.stderr
+
+
+@pytest.mark.parametrize(("per_second", "last_wait_s"), [(20, 1), (0, 0)])
+def test_calls_to_kubernetes_are_throttled_after_a_burst(monkeypatch, per_second, last_wait_s):
+    async def sleep(seconds):
+        waits.append(max(round(seconds, 6), 0))
+
+    async def fifty_calls(limit):
+        for _ in range(50):
+            await limit.wait()
+
+    waits = []
+    monkeypatch.setattr(throttle, "time", SimpleNamespace(monotonic=lambda: 100))
+    monkeypatch.setattr(throttle, "asyncio", SimpleNamespace(sleep=sleep))
+    asyncio.run(fifty_calls(throttle.Throttle(per_second)))
+    assert (waits[:30], waits[-1]) == ([0] * 30, last_wait_s)

@@ -63,6 +63,7 @@ def _number(name: str, default: int) -> int:
 
 
 async def _run_controllers(kube: Kube, session: aiohttp.ClientSession) -> None:
+    calls_per_second = _number("SANDBOX_OPERATOR_QPS", 20)  # for each kind
     secret_queue = WorkQueue()
 
     def secret_changed(key: Key) -> None:
@@ -82,11 +83,11 @@ async def _run_controllers(kube: Kube, session: aiohttp.ClientSession) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(secrets.run())
         await secrets.filled.wait()
-        tasks.create_task(secret_queue.work(reconciler.of(NativeSecrets(kube))))
+        tasks.create_task(secret_queue.work(reconciler.of(NativeSecrets(kube, calls_per_second))))
         for resource in _managed_kinds():
             queue = WorkQueue()
             tasks.create_task(Mirror(kube, resource, queue.add).run())
-            tasks.create_task(queue.work(reconciler.of(CustomResources(kube, resource))))
+            tasks.create_task(queue.work(reconciler.of(CustomResources(kube, resource, calls_per_second))))
 
 
 async def _main() -> None:

@@ -44,6 +44,8 @@ class Health:
             await asyncio.sleep(_REDIAL_AFTER_S)
 
     async def _update(self, store: CustomResources, key: Key, target: Target) -> None:
+        if not await store.read(key):
+            return
         try:
             reply = await self._api.get(target, "/deployment")
             deployments = None if reply is None else parse(reply)["items"]

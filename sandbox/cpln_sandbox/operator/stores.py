@@ -4,6 +4,7 @@ from base64 import b64decode
 from contextlib import suppress
 
 from cpln_sandbox.kube import SECRETS, Key, Kube, KubeError, Object, Resource, encode, key_of
+from cpln_sandbox.operator.throttle import Throttle
 
 FINALIZER = "cpln.io/sync-protection"
 HOME_NAMESPACE = "controlplane"
@@ -28,18 +29,24 @@ def operator_status(resource: Object) -> Object:
 class CustomResources:
     """Writes replace the whole object at the version that was read, and leave the reply in its place."""
 
-    def __init__(self, kube: Kube, resource: Resource) -> None:
+    def __init__(self, kube: Kube, resource: Resource, calls_per_second: int) -> None:
         self._kube = kube
         self._resource = resource
+        self._throttle = Throttle(calls_per_second)
+
+    async def _call(self, method: str, path: str, body: Object | None = None) -> Object:
+        await self._throttle.wait()
+        return await self._kube.call(method, path, body)
 
     async def read(self, key: Key) -> Object | None:
+        await self._throttle.wait()
         return await self._kube.find(self._resource.path(*key))
 
     async def create(self, resource: Object) -> Object:
-        return await self._kube.call("POST", self._resource.path(key_of(resource)[0]), resource)
+        return await self._call("POST", self._resource.path(key_of(resource)[0]), resource)
 
     async def write(self, resource: Object, *subresource: str) -> None:
-        stored = await self._kube.call("PUT", self._resource.path(*key_of(resource), *subresource), resource)
+        stored = await self._call("PUT", self._resource.path(*key_of(resource), *subresource), resource)
         resource.clear()
         resource.update(stored)
 
@@ -49,8 +56,8 @@ class CustomResources:
     async def remove(self, key: Key) -> None:
         """Delete it from the cluster, finalizer and all."""
         path = self._resource.path(*key)
-        await self._kube.call("DELETE", path)
-        resource = await self._kube.call("GET", path)
+        await self._call("DELETE", path)
+        resource = await self._call("GET", path)
         if finalizers := resource["metadata"].get("finalizers"):
             resource["metadata"]["finalizers"] = [name for name in finalizers if name != FINALIZER]
             await self.write(resource)
@@ -68,9 +75,9 @@ class CustomResources:
 class NativeSecrets(CustomResources):
     """A shadow resource holds the Secret's status, and its resource version stands for a generation."""
 
-    def __init__(self, kube: Kube) -> None:
-        super().__init__(kube, SECRETS)
-        self._shadows = CustomResources(kube, Resource("cpln.io/v1", "secrets"))
+    def __init__(self, kube: Kube, calls_per_second: int) -> None:
+        super().__init__(kube, SECRETS, calls_per_second)
+        self._shadows = CustomResources(kube, Resource("cpln.io/v1", "secrets"), calls_per_second)
 
     async def read(self, key: Key) -> Object | None:
         secret = await super().read(key)
