@@ -175,6 +175,13 @@ def test_routes_go_longest_first_unless_one_is_a_regex():
     assert order({}, {"prefix": "/api"}, {"regex": ".*"}) == ["/", "/api", None]
 
 
+def test_legacy_ciphers_are_renamed_and_cors_headers_lowered():
+    ciphers = ["TLS_RSA_WITH_AES_128_GCM_SHA256", "ECDHE-RSA-AES128-GCM-SHA256"]
+    sent = {"tls": {"cipherSuites": ciphers}, "cors": {"allowHeaders": ["X-Id"]}}
+    (port,) = rewritten("domain", {"spec": {"ports": [sent]}})["spec"]["ports"]
+    assert (port["tls"]["cipherSuites"], port["cors"]["allowHeaders"]) == (ciphers[1:], ["x-id"])
+
+
 KEYS = st.sampled_from(
     ["containers", "ports", "routes", "env", "name", "defaultOptions", "autoscaling", "tls"]
 )

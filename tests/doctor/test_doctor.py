@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cpln_components.cli import app
+from cpln_components.doctor import reading
 from cpln_components.errors import CplnError
 
 WEBHOOK = "mutatingwebhookconfiguration controlplane-operator"
@@ -146,7 +147,8 @@ def test_an_account_outside_superusers_needs_equal_policies(clinic, box):
     assert ("permissions", account) not in clinic.findings("--org", "weak")
 
 
-def test_objects_that_are_refused_ignored_or_stuck(clinic, box):
+def test_objects_that_are_refused_ignored_or_stuck(clinic, box, monkeypatch):
+    monkeypatch.setattr(reading, "_PAGE_SIZE", 3)
     clinic.connect("sick")
     box.api.add_fault("sick", path="/secret/quoted", status=400, message="[red]canary-value is too short")
     box.api.add_fault("sick", path="/gvc/offline", status=503)
@@ -208,6 +210,27 @@ def test_an_install_that_falls_apart(clinic, box):
     ]
     down = [("operator-down", OPERATOR), ("certificate-not-ready", "certificate controlplane/webhook-cert")]
     clinic.finds([*lasting, *down, ("webhook-untrusted", WEBHOOK)], *args)
+
+    def new_pod():
+        pods = json.loads(box.kubectl("get", "pod", *inside, "-l", "app=operator", "-o", "json").stdout)[
+            "items"
+        ]
+        return next(
+            (pod["metadata"]["name"] for pod in pods if "deletionTimestamp" not in pod["metadata"]), None
+        )
+
+    pod = box.wait_until(new_pod, "the next pod")
+    waiting = {"waiting": {"reason": "ImagePullBackOff", "message": "no such tag"}}
+    state = {
+        "name": "operator",
+        "image": "x",
+        "imageID": "",
+        "ready": False,
+        "restartCount": 0,
+        "state": waiting,
+    }
+    replace(box, ["pod", pod, *inside, "--subresource=status"], "/status/containerStatuses", [state])
+    assert "no such tag" in clinic.findings(*args)["pod-failing", f"pod controlplane/{pod}"]["problem"]
 
     box.kubectl("scale", "deployment/operator", *inside, "--replicas=0")
     box.kubectl("set", "env", "deployment/operator", *inside, "CONTROLLER_ENABLED=false")

@@ -38,7 +38,7 @@ def doctor(
     """
     from cpln_components.doctor import Cluster, examine
 
-    with Cluster(kubeconfig and str(kubeconfig), context) as cluster:
+    with Cluster(str(kubeconfig) if kubeconfig else None, context) as cluster:
         findings = examine(cluster, org=org, grace_s=grace_s)
     errors = sum(finding.severity == "error" for finding in findings)
     if output is Format.JSON:

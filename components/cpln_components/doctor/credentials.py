@@ -77,9 +77,8 @@ def _rights(seen: Snapshot, org: str, client: Client, subject: str) -> Iterator[
     names = [group["name"] for group in groups if account in group.get("memberLinks", ())]
     principals = {account, *(f"/org/{org}/group/{name}" for name in names)}
     kinds = {kind.name for kind, resource in seen.resources if org_of(resource) == org} or _USUAL_KINDS
-    if "superusers" not in names and (
-        lacking := [k for k in sorted(kinds) if not _granted(k, principals, policies)]
-    ):
+    lacking = [kind for kind in sorted(kinds) if not _granted(kind, principals, policies)]
+    if lacking and "superusers" not in names:
         yield Finding(
             "permissions",
             f"serviceaccount {org}/{owner[1]}",

@@ -6,7 +6,7 @@ from ..client import Client, Credentials
 from ..client.rest import json_of
 from .trial import Observation, Trial, ask, name_in, saw, seconds_until, secret_fields
 
-_LONGEST_DELAY_S = 30
+_LONGEST_DELAY_S = 20  # as long as the operator route bears a 401 or 403
 
 
 def _delay(point: str, seconds: float | None) -> Observation:

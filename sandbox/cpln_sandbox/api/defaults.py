@@ -81,7 +81,7 @@ def _under(table: dict[str, Json], *prefixes: str) -> dict[str, Json]:
 # Per kind: the path of a parent, then the defaults of its fields. Parents come first.
 DEFAULTS: dict[str, dict[str, Json]] = {
     "domain": {
-        "spec": {"acceptAllHosts": False, "acceptAllSubdomains": False, "ports": [{}]},
+        "spec": {"acceptAllHosts": False, "acceptAllSubdomains": False, "ports": [{"routes": []}]},
         "spec.ports.[]": {"number": 443, "protocol": "http2"},
         "spec.ports.[].tls": {"minProtocolVersion": "TLSV1_2", "cipherSuites": _CIPHERS},
     },

@@ -49,8 +49,11 @@ _NUMBERS_BY_PARENT = {
 }
 _MEMORY_UNITS = {unit.lower(): unit for unit in ("G", "M", "k", "Gi", "Mi", "Ki")}
 _LEGACY_CIPHERS = {
-    "TLS_RSA_WITH_AES_256_GCM_SHA384": "AES256-GCM-SHA384",
-    "TLS_RSA_WITH_AES_128_GCM_SHA256": "AES128-GCM-SHA256",
+    "TLS_RSA_WITH_AES_256_GCM_SHA384": "ECDHE-RSA-AES256-GCM-SHA384",
+    "TLS_RSA_WITH_AES_128_GCM_SHA256": "ECDHE-RSA-AES128-GCM-SHA256",
+    "TLS_AES_256_GCM_SHA384": "AES256-GCM-SHA384",
+    "TLS_AES_128_GCM_SHA256": "AES128-GCM-SHA256",
+    "TLS_CHACHA20_POLY1305_SHA256": "ECDHE-RSA-CHACHA20-POLY1305",
     "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256": "ECDHE-RSA-CHACHA20-POLY1305",
     "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384": "ECDHE-RSA-AES256-GCM-SHA384",
     "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256": "ECDHE-RSA-AES128-GCM-SHA256",
@@ -134,9 +137,17 @@ def _sort_key(item: Any) -> tuple[float, str]:
 def _rewrite_domain(body: Json) -> None:
     for routes in each(body, "spec.ports.[].routes", list):
         if all(isinstance(route, dict) and "regex" not in route for route in routes):
-            routes.sort(key=lambda route: -len(str(route["prefix"])))
+            routes.sort(key=_specificity, reverse=True)
     for suites in each(body, "spec.ports.[].tls.cipherSuites", list):
-        suites[:] = [_LEGACY_CIPHERS.get(str(suite), suite) for suite in suites]
+        suites[:] = dict.fromkeys(_LEGACY_CIPHERS.get(suite, suite) for suite in map(str, suites))
+    for field in ("allowHeaders", "exposeHeaders"):
+        for headers in each(body, f"spec.ports.[].cors.{field}", list):
+            headers[:] = [str(header).lower() for header in headers]
+
+
+def _specificity(route: Json) -> tuple[int, int, bool]:
+    prefix = str(route["prefix"])
+    return len(prefix), len(str(route.get("hostPrefix", ""))), prefix.endswith("/")
 
 
 def _drop_ignored(body: Json) -> None:
