@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from cpln_sandbox.sandbox import Sandbox
 
 _READS_CONFIG = ("config", "destroy", "import", "preview", "refresh", "up")
+_LEADS_OUTSIDE = (
+    "cpln:endpoint",
+    "cpln:profile",
+    "cpln:token",
+    "kubernetes:cluster",
+    "kubernetes:context",
+    "kubernetes:kubeconfig",
+)
 _UNATTENDED = ("--yes", "--skip-preview")
 
 
@@ -58,7 +66,11 @@ class Stack:
         self._sandbox.run("pulumi", "stack", "init", "--non-interactive", "--", self.name, cwd=home)
         own = _yaml_file(self.project_dir / project.get("stackConfigDir", ""), f"Pulumi.{self.name}")
         if own and (config := _load(own).get("config")):
-            plain = {key: value for key, value in config.items() if not _is_encrypted(value)}
+            plain = {
+                key: value
+                for key, value in config.items()
+                if key not in _LEADS_OUTSIDE and not _is_encrypted(value)
+            }
             YAML().dump(_load(self.config_file) | {"config": plain}, self.config_file)
 
     def _command(self, args: tuple[str, ...]) -> list[str]:

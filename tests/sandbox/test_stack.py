@@ -24,12 +24,14 @@ def test_a_stack_runs_on_its_own_settings_and_leaves_the_project_clean(box, tmp_
         "Pulumi.yaml": "name: tidy\nruntime: python\nstackConfigDir: stacks\n",
         "__main__.py": PROGRAM,
         "stacks/Pulumi.dev.yaml": "\ufeffencryptionsalt: v1:theirs\r\nconfig:\r\n"
+        "  cpln:endpoint: https://api.example.invalid\r\n  kubernetes:context: prod\r\n"
         "  tidy:greeting: hello\r\n  tidy:theirs: {secure: 'v1:theirs'}\r\n",
     }
     (tmp_path / "stacks").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     stack = box.stack(tmp_path, "dev")
+    assert list(json.loads(stack.run("config", "--json").stdout)) == ["tidy:greeting"]
     stack.set_config("sizes", {"web": 2})
     stack.set_config("password", "-hunter2\n", secret=True)
     assert "1 created" in stack.up().output

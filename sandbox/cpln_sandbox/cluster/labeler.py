@@ -6,7 +6,6 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from cpln_sandbox.cluster.container import CannotStart, Container
-from cpln_sandbox.kube import Access
 from cpln_sandbox.processes import LOOPBACK, free_port
 
 _COMMAND = ["python", "-m", "labeler"]
@@ -32,7 +31,7 @@ async def _controller(container: Container) -> int:
         link.unlink(missing_ok=True)
         link.symlink_to(source)
 
-    access = Access.read(await container._kubeconfig())
+    access = await container.access()
     account = container.path("/var/run/secrets/kubernetes.io/serviceaccount")
     account.mkdir(parents=True, exist_ok=True)
     (account / "token").write_text(access.token)
