@@ -1,1 +1,86 @@
-"""Control Plane as code, for Pulumi."""
+"""Control Plane as code, for Pulumi.
+
+Names load on first use, so the api route never imports pulumi-kubernetes and the CLI no Pulumi at all.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import models
+    from .cluster.admission import AdmissionPolicies
+    from .cluster.argo import ArgoApplication
+    from .cluster.cert_manager import CertManager
+    from .cluster.labeler import Labeler
+    from .cluster.labeler_controller import LabelerController
+    from .cluster.maintenance import MaintenanceAccess
+    from .cluster.maintenance_rules import RbacRule
+    from .cluster.operator import Operator
+    from .errors import CplnError
+    from .kinds.connections import Agent, CloudAccount
+    from .kinds.domain import Domain, Route
+    from .kinds.gvc import Gvc
+    from .kinds.identity import Identity
+    from .kinds.job import Job
+    from .kinds.loading import from_model, load_manifests
+    from .kinds.location import IpSet, Location
+    from .kinds.mk8s import Mk8s
+    from .kinds.parts import DomainRoute, GroupMember, PolicyBinding
+    from .kinds.policy import Policy
+    from .kinds.principals import Group, ServiceAccount, ServiceAccountKey
+    from .kinds.secret import Secret
+    from .kinds.settings import AuditContext, OrgSettings
+    from .kinds.volumeset import VolumeSet
+    from .kinds.workload import Workload
+    from .routes.operator.provider import cluster_provider
+    from .routes.org import Org
+
+_MODULES = {
+    "cluster.admission": ["AdmissionPolicies"],
+    "cluster.argo": ["ArgoApplication"],
+    "cluster.cert_manager": ["CertManager"],
+    "cluster.labeler": ["Labeler"],
+    "cluster.labeler_controller": ["LabelerController"],
+    "cluster.maintenance": ["MaintenanceAccess"],
+    "cluster.maintenance_rules": ["RbacRule"],
+    "cluster.operator": ["Operator"],
+    "errors": ["CplnError"],
+    "kinds.connections": ["Agent", "CloudAccount"],
+    "kinds.domain": ["Domain", "Route"],
+    "kinds.gvc": ["Gvc"],
+    "kinds.identity": ["Identity"],
+    "kinds.job": ["Job"],
+    "kinds.loading": ["from_model", "load_manifests"],
+    "kinds.location": ["IpSet", "Location"],
+    "kinds.mk8s": ["Mk8s"],
+    "kinds.parts": ["DomainRoute", "GroupMember", "PolicyBinding"],
+    "kinds.policy": ["Policy"],
+    "kinds.principals": ["Group", "ServiceAccount", "ServiceAccountKey"],
+    "kinds.secret": ["Secret"],
+    "kinds.settings": ["AuditContext", "OrgSettings"],
+    "kinds.volumeset": ["VolumeSet"],
+    "kinds.workload": ["Workload"],
+    "routes.operator.provider": ["cluster_provider"],
+    "routes.org": ["Org"],
+}
+
+__all__ = [
+    "AdmissionPolicies", "Agent", "ArgoApplication", "AuditContext", "CertManager", "CloudAccount",
+    "CplnError", "Domain", "DomainRoute", "Group", "GroupMember", "Gvc", "Identity", "IpSet", "Job",
+    "Labeler", "LabelerController", "Location", "MaintenanceAccess", "Mk8s", "Operator", "Org", "OrgSettings",
+    "Policy", "PolicyBinding", "RbacRule", "Route", "Secret", "ServiceAccount", "ServiceAccountKey",
+    "VolumeSet", "Workload", "cluster_provider", "from_model", "load_manifests", "models",
+]  # fmt: skip
+
+if not TYPE_CHECKING:  # so that type checkers flag a name that does not exist
+
+    def __getattr__(name):
+        if name == "models":
+            return import_module(".models", __name__)
+        for module, names in _MODULES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f".{module}", __name__), name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -57,7 +57,9 @@ def find_endpoint(*, endpoint: str | None = None, profile: str | None = None) ->
     )
     endpoint = endpoint.strip().rstrip("/")
     if urlsplit(endpoint).scheme not in ("http", "https"):
-        raise CplnError(f"The Control Plane endpoint {endpoint!r} is no URL. Write it like {DEFAULT_ENDPOINT}.")
+        raise CplnError(
+            f"The Control Plane endpoint {endpoint!r} is no URL. Write it like {DEFAULT_ENDPOINT}."
+        )
     return endpoint
 
 

@@ -106,7 +106,9 @@ class Client:
             live = self._get_once(read or path)
             if not (patch := change(live)):
                 return live
-            return json_of(self.send_once("PATCH", path, {**patch, "id": live["id"], "version": live["version"]}))
+            return json_of(
+                self.send_once("PATCH", path, {**patch, "id": live["id"], "version": live["version"]})
+            )
 
         return self.retry(attempt, also=lambda error: error.status == 409)
 

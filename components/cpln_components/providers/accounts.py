@@ -4,6 +4,8 @@ An account or membership that was already there is used and left. So is one that
 still depends on.
 """
 
+import base64
+import json
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,6 +14,7 @@ from pulumi.dynamic import CreateResult, DiffResult, ReadResult, UpdateResult
 from ..client import NotFound
 from ..client.rest import json_of
 from ..errors import CplnError
+from ..manifests.kubeconfig import single_context
 from . import shares
 from .base import Json, Provider, changed, digest, say
 from .ownership import Owner
@@ -55,7 +58,9 @@ class AccountProvider(_Replaced):
             return True
 
         self.session.declared.add(path)
-        return CreateResult(path, {**props, "made": self.client.retry(ensure, also=lambda e: e.status == 409)})
+        return CreateResult(
+            path, {**props, "made": self.client.retry(ensure, also=lambda e: e.status == 409)}
+        )
 
     def exists(self, props: Json) -> bool:
         return self.client.find(_account_path(props)) is not None
@@ -76,7 +81,9 @@ class MembershipProvider(_Replaced):
     def create(self, props: Json) -> CreateResult:
         path = self._group_path(props)
         if (group := self.client.find(path)) is None:
-            raise CplnError(f"group {props['group']!r} does not exist in org {props['org']}. Create it first.")
+            raise CplnError(
+                f"group {props['group']!r} does not exist in org {props['org']}. Create it first."
+            )
         absent = not self._has_member(group, props)
         if absent:
             check_shared(f"group {props['org']}/{props['group']}", group)
@@ -110,6 +117,7 @@ class KeyProvider(_Replaced):
     """A key is shown once. Its description ends in a mark by which one whose reply was lost is found."""
 
     identity = ("org", "account", "description", "rotation")
+    secret_outputs: tuple[str, ...] = ("key",)
 
     def create(self, props: Json) -> CreateResult:
         path = _account_path(props)
@@ -123,7 +131,9 @@ class KeyProvider(_Replaced):
         try:
             key = self.client.retry(add)
         except NotFound:
-            raise CplnError(f"serviceaccount {props['account']!r} does not exist in org {props['org']}.") from None
+            raise CplnError(
+                f"serviceaccount {props['account']!r} does not exist in org {props['org']}."
+            ) from None
         except CplnError:
             with suppress(CplnError):
                 self._drop(path, lambda key: key.get("description", "").endswith(mark))
@@ -146,3 +156,32 @@ class KeyProvider(_Replaced):
 
         with self.session.lock(path):
             self.client.edit(path, change)
+
+
+class KubeconfigProvider(KeyProvider):
+    """A key, with a managed cluster's address and CA, so that later previews know all three."""
+
+    secret_outputs = ("key", "kubeconfig")
+
+    def create(self, props: Json) -> CreateResult:
+        cluster = self._cluster(props)  # before there is a key to lose
+        made = super().create(props)
+        return CreateResult(made.id, _with_kubeconfig(made.outs or {}, cluster))
+
+    def read(self, id_: str, props: Json) -> ReadResult:
+        if not self.exists(props):
+            return ReadResult("", {})
+        try:
+            return ReadResult(id_, _with_kubeconfig(props, self._cluster(props)))
+        except NotFound:
+            return ReadResult(id_, props)  # the cluster is gone, and the key is still to be revoked
+
+    def _cluster(self, props: Json) -> Json:
+        server = self.client.get(props["cluster"])["status"]["serverUrl"]
+        authority = self.client.get(f"{props['cluster']}/-cacerts")["cacerts"]
+        return {"server": server, "certificate-authority-data": base64.b64encode(authority.encode()).decode()}
+
+
+def _with_kubeconfig(outs: Json, cluster: Json) -> Json:
+    name = outs["cluster"].rpartition("/")[2]
+    return {**outs, "kubeconfig": json.dumps(single_context(name, cluster, {"token": outs["key"]}))}

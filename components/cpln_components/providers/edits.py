@@ -40,7 +40,7 @@ def check_replace(org: str, old: Json, new: Json, *, allow_replace: bool, was_ke
     fix = (
         "It is kept, so first deploy it unchanged with keep=False."
         if allow_replace
-        else "Change it back, or set allow_replace=True to delete the object, with its data, and create it anew."
+        else "Change it back, or set allow_replace=True to delete it, data included, and create it anew."
     )
     raise CplnError(f"{title_of(org, new)}: {path} cannot change from {before!r} to {after!r}. {fix}")
 
@@ -56,7 +56,7 @@ def with_unmanaged(body: Json, source: Json, unmanaged: Iterable[str]) -> Json:
     """A copy of a workload that has `source`'s values in the fields that someone else manages."""
     if not unmanaged or not isinstance(body.get("spec"), dict) or not isinstance(source.get("spec"), dict):
         return body
-    body = rebuilt(body, lambda leaf: leaf)
+    body = dict(rebuilt(body, lambda leaf: leaf))
     spec, theirs = body["spec"], source["spec"]
     if "image" in unmanaged:
         images = {each["name"]: each["image"] for each in _items(theirs, "containers") if "image" in each}
@@ -96,7 +96,7 @@ def patch_for(wanted: Json, live: Json) -> Json:
     wanted = {"description": wanted["name"], **wanted, "tags": kept_tags | wanted.get("tags", {})}
     fixed = {"kind", "name", "gvc", *immutable_paths(wanted["kind"])}
     known = fields_of(KINDS[wanted["kind"]].model).by_api.keys() - {"data"}
-    patch: Json = {name: None for name in (known & live.keys()) - wanted.keys() - fixed}
+    patch: Json = dict.fromkeys((known & live.keys()) - wanted.keys() - fixed)
     for name, value in wanted.items():
         if name not in fixed:
             patch[f"$replace/{name}" if isinstance(value, dict) else name] = value

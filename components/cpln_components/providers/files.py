@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pulumi.dynamic import CreateResult, DiffResult, UpdateResult
 
@@ -22,7 +23,7 @@ _NAMESPACE_HEADER = "# Written by cpln-components.\n"
 
 
 class FileProvider(Provider):
-    """`path` is `<namespace>/<kind>-<name>.yaml` below `folder`. The disk, not the state, says what is due."""
+    """`path` is `<namespace>/<kind>-<name>.yaml` below `folder`. The disk says what is due."""
 
     def foresee(self, olds: Json, news: Json) -> None:
         folder = Path(news["folder"])
@@ -34,7 +35,8 @@ class FileProvider(Provider):
         ):
             if (text := _read(path)) is not None and not text.startswith(starts):
                 raise CplnError(
-                    f"{path} exists and was not written by this stack. Move it, or give Org.files another folder."
+                    f"{path} exists and was not written by this stack. Move it, or give Org.files another "
+                    "folder."
                 )
 
     def diff(self, _id: str, _olds: Json, _news: Json) -> DiffResult:
@@ -94,13 +96,15 @@ def _files(props: Json) -> dict[str, str]:
     }
 
 
-def _ordered(value: object) -> object:
+def _ordered(value: Any) -> Any:
     """Pulumi hands over maps in no fixed order."""
     if isinstance(value, list):
         return [_ordered(item) for item in value]
     if not isinstance(value, dict):
         return value
-    first = [key for key in ("apiVersion", "kind", "metadata", "name", "namespace", "org", "gvc") if key in value]
+    first = [
+        key for key in ("apiVersion", "kind", "metadata", "name", "namespace", "org", "gvc") if key in value
+    ]
     return {key: _ordered(value[key]) for key in (*first, *sorted(value.keys() - set(first)))}
 
 

@@ -81,7 +81,7 @@ class ResultProvider(Provider):
     def update(self, _id: str, _olds: Json, _news: Json) -> UpdateResult:
         if not _news["succeeded"]:
             raise CplnError(
-                f"Control Plane no longer knows the run {_news['command']}, and it was never seen to succeed. "
-                "Change a trigger to run the job again."
+                f"Control Plane no longer knows the run {_news['command']}, and it was never seen to "
+                "succeed. Change a trigger to run the job again."
             )
         return UpdateResult(_news)

@@ -48,7 +48,9 @@ class PartProvider(Provider):
         own = shares.parts_of(state.body, state.org)
         present = {key: part for key, part in shares.parts_of(live, state.org).items() if key in own}
         outs = dict(state.props)
-        if differences(shares.with_parts(state.body, own), found := shares.with_parts(state.body, present), org=state.org):
+        if differences(
+            shares.with_parts(state.body, own), found := shares.with_parts(state.body, present), org=state.org
+        ):
             outs["object"] = found
         return ReadResult(id_, outs, {name: outs[name] for name in _INPUTS if name in outs})
 
@@ -76,7 +78,9 @@ def check_shared(title: str, live: Json) -> None:
         )
 
 
-def contribute(session: Session, org: str, path: str, parts: shares.Parts, formerly: Collection[str] = ()) -> None:
+def contribute(
+    session: Session, org: str, path: str, parts: shares.Parts, formerly: Collection[str] = ()
+) -> None:
     """Adds `parts` and drops those of `formerly` that nothing in this update declares."""
     session.declared |= {(path, key) for key in parts}
     seen: set[str] | None = None

@@ -27,7 +27,9 @@ def remove(client: Client, state: Declared) -> None:
     if found.holder != state.props["holder"]:
         return None  # moved: its new holder has it
     if str(live["tags"].get("cpln/protected")).lower() == "true":
-        raise CplnError(f"{state.title} has the tag cpln/protected. Remove the tag first, or deploy keep=True.")
+        raise CplnError(
+            f"{state.title} has the tag cpln/protected. Remove the tag first, or deploy keep=True."
+        )
     if state.kind.name == "gvc":
         _check_empty(client, state)
     try:

@@ -59,7 +59,9 @@ class SettingsProvider(Provider):
         try:
             return self.client.get(declared.path)
         except NotFound:
-            raise CplnError(f"{declared.title} does not exist, and cannot be created. Check its name.") from None
+            raise CplnError(
+                f"{declared.title} does not exist, and cannot be created. Check its name."
+            ) from None
 
     def _set(self, declared: Declared, wanted: Json, earlier: Json) -> Json:
         """`earlier` maps a part to a list of its earlier value, empty if it had none."""

@@ -80,9 +80,9 @@ class Write:
         if new.kind.name == "secret" and self.old and self.old.props["data"] == new.props["data"]:
             del wanted["data"]
         tags = live.get("tags") or {}
-        if Owner.of(live) == self.owner and self._redeploy.items() <= tags.items():
-            if not differences(wanted, live, org=new.org, gvc=wanted.get("gvc")):
-                return live
+        tagged = Owner.of(live) == self.owner and self._redeploy.items() <= tags.items()
+        if tagged and not differences(wanted, live, org=new.org, gvc=wanted.get("gvc")):
+            return live
         patch = {**patch_for(wanted, live), "id": live["id"], "version": live["version"]}
         try:
             return json_of(self.client.send_once("PATCH", new.path, patch))

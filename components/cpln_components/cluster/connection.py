@@ -1,0 +1,134 @@
+"""The operator's credentials for one org: account, membership, key, Secret, restart."""
+
+import base64
+from typing import Any
+
+import pulumi
+
+from ..client.credentials import bare_token
+from ..errors import CplnError
+from ..kinds import order
+from ..kinds.principals import Group, ServiceAccount
+from ..manifests.dumping import dump_yaml
+from ..manifests.names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
+from ..providers.accounts import AccountProvider, KeyProvider, MembershipProvider
+from ..routes.access import Access
+from ..routes.keys import new_key
+from ..routes.operator.cluster import cluster_of
+from ..routes.operator.provider import Manifest
+from ..routes.org import Org
+from ..routes.outputs import Gated
+from ..routes.program import program, wait_out
+from .charts import rollout_obstacle
+
+
+class Connection(pulumi.ComponentResource):
+    yaml: pulumi.Output[str]
+
+    def __init__(self, operator: pulumi.Resource, org: str, access: Access) -> None:
+        name = f"{operator.pulumi_resource_name}/{org}"
+        if program().once((operator, org), lambda: self) is not self:
+            raise CplnError(
+                f"Operator {operator.pulumi_resource_name!r} is connected to org {org} twice. Use the first "
+                "result."
+            )
+        super().__init__("cpln:cluster:Connection", name, None, pulumi.ResourceOptions(parent=operator))
+        self._org, self._access = org, access
+
+    def key(self, account: str, group: str | Group, rotation: pulumi.Input[str] | None) -> pulumi.Output[str]:
+        access, org = self._access, Org.api(self._org)
+        links = [
+            ServiceAccount.existing(account, org=org),
+            group if isinstance(group, Group) else Group.existing(group, org=org),
+        ]
+        group_name = links[1].name
+        access.require(f"connecting the operator to org {self._org}")
+        if access.client and access.client.credentials.service_account == (self._org, account):
+            raise CplnError(
+                f"connect({self._org!r}): {account!r} is the account that runs this update, and destroying "
+                "the stack would take its rights away. Give the operator a service_account of its own."
+            )
+        if group_name != "superusers":
+            pulumi.log.warn(
+                f"The operator's account is in group {group_name!r}, not superusers. Unless that group's "
+                "policies grant manage on every kind that is synced, Control Plane refuses the operator's "
+                "writes.",
+                self,
+            )
+        declared = order.resources_of(each.link for each in links)
+        props: dict[str, Any] = {"org": self._org, "account": account, "owner": program().stack}
+        ensured = access.resource(
+            AccountProvider, "OperatorAccount", self._name, {**props, "made": None}, self._after(*declared)
+        )
+        joined = {**props, "group": group_name, "accountMade": vars(ensured)["made"]}
+        member = access.resource(
+            MembershipProvider, "OperatorMembership", self._name, joined, self._after(ensured)
+        )
+        props |= {"description": "Kubernetes operator", "rotation": rotation}
+        key: pulumi.Output[str] = vars(
+            new_key(access, KeyProvider, "OperatorKey", self._name, props, self._after(member))
+        )["key"]
+        return key
+
+    def install(
+        self,
+        key: pulumi.Input[str],
+        account: str | None,
+        release: Gated,
+        provider: pulumi.ProviderResource,
+        timeout_s: float,
+    ) -> Gated:
+        """Returns the restart. The operator reads a key once, so it must restart to see a new one."""
+        metadata = {
+            "name": self._org,
+            "namespace": OPERATOR_NAMESPACE,
+            "labels": {MANAGED_BY_LABEL: MANAGED_BY_OPERATOR},
+            **({"annotations": {"cpln/serviceaccount": account}} if account else {}),
+        }
+        data = pulumi.Output.secret(key).apply(
+            lambda text: {"token": base64.b64encode(bare_token(text).encode()).decode()}
+        )
+        self.yaml = data.apply(
+            lambda d: dump_yaml([{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": d}])
+        )
+        secret = Manifest(
+            "core/v1:Secret",
+            self._name,
+            {"metadata": metadata, "data": data},
+            self._after(release, provider=provider),
+        )
+        version = vars(secret)["metadata"].apply(lambda found: found.get("resourceVersion", ""))
+        fields = {
+            "metadata": {
+                "name": "operator",
+                "namespace": OPERATOR_NAMESPACE,
+                "annotations": {"pulumi.com/skipAwait": "true"},
+            },
+            "spec": {
+                "template": {
+                    "metadata": {"annotations": {f"credentials.cpln-components/{self._org}": version}}
+                }
+            },
+        }
+        restart = Manifest(
+            "apps/v1:DeploymentPatch", self._name, fields, self._after(secret, provider=provider)
+        )
+        restart.hold_dependants(program().task(await_rollout(provider, restart, timeout_s)))
+        self.register_outputs({})
+        return restart
+
+    def _after(
+        self, *resources: pulumi.Resource, provider: pulumi.ProviderResource | None = None
+    ) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions(parent=self, depends_on=resources, provider=provider)
+
+
+async def await_rollout(provider: pulumi.ProviderResource, change: Gated, timeout_s: float) -> None:
+    """Until the old pod is gone too: it holds the old key, which is revoked at the end of the update."""
+    cluster = await cluster_of(provider)
+    if cluster and program().applying and await change.written():
+        await wait_out(
+            lambda: rollout_obstacle(cluster, OPERATOR_NAMESPACE, "operator"),
+            "the operator to start",
+            timeout_s,
+        )

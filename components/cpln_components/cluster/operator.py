@@ -1,0 +1,194 @@
+"""The Control Plane Kubernetes operator."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+import pulumi
+
+from ..errors import CplnError
+from ..kinds.arguments import several
+from ..kinds.principals import Group
+from ..manifests.metadata import annotations_of
+from ..manifests.names import OPERATOR_NAMESPACE
+from ..models.kinds import KINDS
+from ..providers.base import Json, digest
+from ..routes.access import access_for
+from ..routes.operator.cluster import cluster_of
+from ..routes.operator.provider import Manifest, provider_for
+from ..routes.operator.route import OperatorRoute
+from ..routes.operator.site import DEFAULT_INTERVAL_S, DEPLOYMENT, Installation
+from ..routes.options import Defaults, Wait
+from ..routes.org import Org, check_org_name, checked_namespace
+from ..routes.outputs import Gated
+from ..routes.program import program
+from .cert_manager import CertManager, await_cert_manager
+from .charts import Chart, chart_repository
+from .connection import Connection, await_rollout
+from .post_render import write_launcher
+
+_INSTALLED_BY = "cpln-components/installed-by"
+_MATCH_CONDITIONS_SINCE = 28
+
+
+class ConnectedOrg(Org):
+    """What `Operator.connect` returns."""
+
+    credentials_yaml: pulumi.Output[str]
+    """The operator's credentials Secret, as a Pulumi secret, for applying by other means."""
+
+
+class Operator(pulumi.ComponentResource):
+    """Installs the operator in namespace `controlplane`. Its CRDs, and so other stacks' objects, outlast it.
+
+    :param chart_repo: A mirror. Default: `CPLN_OPERATOR_CHART_REPO`, then the vendor's repository.
+    :param manage_kinds: The kinds that it syncs. Default: all. Secrets are always synced.
+    :param interval_s: How often it reads every object back from Control Plane.
+    :param env: Further variables for its pod.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        cert_manager: CertManager,
+        chart_version: str = "0.5.0",
+        chart_repo: str | None = None,
+        image: pulumi.Input[str] | None = None,
+        manage_kinds: Sequence[str] | None = None,
+        interval_s: int = DEFAULT_INTERVAL_S,
+        env: Mapping[str, pulumi.Input[str]] | None = None,
+        timeout_s: float = 300,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        if not isinstance(cert_manager, CertManager):
+            raise CplnError(
+                f"Operator {name!r}: cert_manager must be CertManager(...) or CertManager.existing()."
+            )
+        if not isinstance(interval_s, int) or interval_s < 1:
+            raise CplnError(
+                f"Operator {name!r}: interval_s={interval_s!r} must be a whole number, 1 or more."
+            )
+        self._kinds = None if manage_kinds is None else _crd_kinds(name, several(manage_kinds))
+        super().__init__("cpln:cluster:Operator", name, None, opts)
+        self._interval_s, self._timeout_s = interval_s, timeout_s
+        self._endpoint = access_for().endpoint
+        provider = self._cluster_provider = provider_for(self, cert_manager._provider_used)
+        child = pulumi.ResourceOptions(parent=self, provider=provider)
+        namespace = Manifest(
+            "core/v1:Namespace", name, {"metadata": program().task(self._namespace())}, child
+        )
+
+        async def post_renderer() -> str:
+            if cert_manager._provider_used is not provider and await namespace.written():
+                await await_cert_manager(provider, OPERATOR_NAMESPACE, timeout_s)
+            return write_launcher(match_conditions=await _has_match_conditions(provider))
+
+        variables = {
+            "CPLN_API_URL": self._endpoint,
+            "CPLN_WORKLOAD_STATUS_URL": os.environ.get("CPLN_WORKLOAD_STATUS_URL"),
+            "RECONCILE_INTERVAL_SECONDS": str(interval_s),
+            "MANAGE_KINDS": self._kinds and ",".join(self._kinds),
+        }
+        if twice := variables.keys() & (env or {}).keys() - {"CPLN_API_URL", "CPLN_WORKLOAD_STATUS_URL"}:
+            raise CplnError(
+                f"Operator {name!r}: set {min(twice)} with interval_s= or manage_kinds=, not in env."
+            )
+        values = {
+            "env": {**{key: value for key, value in variables.items() if value}, **(env or {})},
+            # Helm renders again only when a value changes.
+            "postRenderer": digest([kind.open_paths for kind in KINDS.values()]),
+            **({} if image is None else {"image": image}),
+        }
+        self._release: Gated = Chart(
+            name,
+            chart="cpln-operator",
+            version=chart_version,
+            repo=chart_repository(
+                chart_repo, "CPLN_OPERATOR_CHART_REPO", "https://controlplane-com.github.io/k8s-operator"
+            ),
+            namespace=OPERATOR_NAMESPACE,
+            values=values,
+            postrender=program().task(post_renderer()),
+            disable_webhooks=True,  # the chart's one hook rewrites Argo CD's settings
+            opts=pulumi.ResourceOptions.merge(
+                child, pulumi.ResourceOptions(depends_on=[namespace, cert_manager])
+            ),
+        )
+        self._release.hold_dependants(program().task(await_rollout(provider, self._release, timeout_s)))
+        self.register_outputs({})
+
+    def connect(
+        self,
+        org: str,
+        *,
+        service_account: str = "k8s-operator",
+        group: str | Group = "superusers",
+        rotation: pulumi.Input[str] | None = None,
+        token: pulumi.Input[str] | None = None,
+        namespace: str | None = None,
+        keep: bool = False,
+        wait: Wait = "accepted",
+        timeout_s: float | None = None,
+        token_key: str | None = None,
+    ) -> ConnectedOrg:
+        """Gives the operator a key for an org, and returns that org on the operator route.
+
+        The key belongs to `service_account`, in `group`; each is made if need be. A new `rotation` value
+        replaces the key. With `token`, that key is used and no API call is made. The other arguments are
+        those of `Org.operator`.
+        """
+        check_org_name(org)
+        access = access_for(token_key)
+        connection = Connection(self, org, access)
+        key = token if token is not None else connection.key(service_account, group, rotation)
+        restart = connection.install(
+            key,
+            None if token is not None else service_account,
+            self._release,
+            self._cluster_provider,
+            self._timeout_s,
+        )
+        installation = Installation(self._interval_s, self._kinds, restart)
+        route = OperatorRoute(
+            access, self._cluster_provider, checked_namespace(org, namespace), True, installation
+        )
+        connected = ConnectedOrg(org, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
+        connected.credentials_yaml = connection.yaml
+        return connected
+
+    async def _namespace(self) -> Json:
+        """Destroying the stack deletes the namespace, so it must not hold someone else's operator."""
+        cluster = await cluster_of(self._cluster_provider)
+        found = await cluster.get(f"/api/v1/namespaces/{OPERATOR_NAMESPACE}") if cluster else None
+        installer = annotations_of(found or {}).get(_INSTALLED_BY)
+        if cluster and installer != program().stack and await cluster.get(DEPLOYMENT):
+            raise CplnError(
+                "This cluster already has the operator, installed by "
+                f"{f'stack {installer}' if installer else 'hand'}. Use it as it is, with Org.operator(...) "
+                "in place of Operator(...).connect(...)."
+            )
+        return {
+            "name": OPERATOR_NAMESPACE,
+            "labels": {"skip-webhook": "true"},
+            "annotations": {_INSTALLED_BY: program().stack},
+        }
+
+
+def _crd_kinds(name: str, kinds: Sequence[str]) -> tuple[str, ...]:
+    if not kinds or set(kinds) - KINDS.keys():
+        raise CplnError(
+            f"Operator {name!r}: manage_kinds={kinds!r} must name some of {', '.join(sorted(KINDS))}."
+        )
+    return tuple(sorted({KINDS[kind].crd_kind for kind in kinds}))
+
+
+async def _has_match_conditions(provider: pulumi.ProviderResource) -> bool:
+    cluster = await cluster_of(provider)
+    if cluster is None or cluster.minor_version >= _MATCH_CONDITIONS_SINCE:
+        return True
+    program().warn_once(
+        f"Kubernetes 1.{cluster.minor_version} cannot narrow the operator's webhook, so no Secret can be "
+        f"written in this cluster while the operator is down. Upgrade to 1.{_MATCH_CONDITIONS_SINCE} or "
+        "later."
+    )
+    return False

@@ -1,0 +1,1 @@
+"""The kinds as components: intent in, models out."""

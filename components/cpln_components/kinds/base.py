@@ -1,0 +1,189 @@
+"""What every kind's class shares: a name, a link, options, an order and a status."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, Unpack
+
+import pulumi
+
+from ..errors import CplnError
+from ..models.base import UNKNOWN, Resource, Source, Status, pending
+from ..models.errors import caller
+from ..models.kinds import KINDS, parse
+from ..providers.base import Json
+from ..providers.removal import kept_because
+from ..routes import lookups
+from ..routes.claims import warn_if_gvc_may_go
+from ..routes.declaration import Declaration, Placed
+from ..routes.options import Lifecycle, Options
+from ..routes.org import Org
+from ..routes.outputs import output_of, refer
+from ..routes.program import program, ticks
+from ..routes.readiness import await_ready, can_be_ready
+from . import order
+
+S = TypeVar("S", bound=Status)
+Text: TypeAlias = str | pulumi.Output[str]
+Tags: TypeAlias = Mapping[str, str | float | bool | pulumi.Output[Any]]
+
+
+class Common(Options, total=False):
+    description: Text | None
+    """Shown in the console. Default: the name."""
+    tags: Tags | None
+    """Labels for queries and policies."""
+
+
+class Object(pulumi.ComponentResource):
+    """One Control Plane object."""
+
+    _kind: ClassVar[str]
+
+    name: str
+    link: str
+    """The full link, as plain text. Using it in another object orders that one after this."""
+    org: Org
+    _gvc: str | None = None
+    _declaration: Declaration | None = None
+    """None for an object that is owned elsewhere."""
+    _placed: Placed
+
+    def _model(self, name: str, common: Common, **fields: Any) -> Resource:
+        own = {"description": common.get("description"), "tags": common.get("tags")}
+        return parse({"kind": self._kind, "name": name, **own, **fields}, source=caller())
+
+    def _create(self, org: Org, name: str, common: Common, *, shared: bool = False, **fields: Any) -> None:
+        self._declare(org, self._model(name, common, **fields), common, shared=shared)
+
+    def _identify(self, org: Org, name: object, gvc: object = None) -> None:
+        title = KINDS[self._kind].title
+        if not isinstance(org, Org):
+            raise CplnError(
+                f"{title}: org must be made by Org.api, Org.operator, Org.files or operator.connect."
+            )
+        if not isinstance(name, str) or pending(gvc):
+            raise CplnError(
+                f"{title}: a name must be plain text, since it names the resource in Pulumi's state."
+            )
+        self.org, self.name, self._gvc = org, name, gvc if isinstance(gvc, str) else None
+        if self._kind == "org" and name != org.name:
+            raise CplnError(f"{title} {name!r} is declared for org {org.name!r}. Give it the org's name.")
+        self.link = KINDS[self._kind].link(org.name, name, self._gvc)
+
+    def _declare(
+        self,
+        org: Org,
+        model: Resource,
+        options: Options,
+        *,
+        source: Source = None,
+        shared: bool = False,
+        unmanaged: tuple[str, ...] = (),
+        after: Sequence[pulumi.Resource] = (),
+        check: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        self._identify(org, model.name, getattr(model, "gvc", None))
+        declaration = self._declaration = declaration_of(org, model, options, source, type(self))
+        declaration.shared, declaration.unmanaged = shared, unmanaged
+        route = org._route_for(declaration.given)
+        order.enter(declaration, after)
+        declaration.checks += [check] if check else []
+        if declaration.lifecycle.keep and declaration.gvc:
+            declaration.checks.append(lambda: warn_if_gvc_may_go(org._access, declaration))
+        kind = declaration.kind
+        super().__init__(f"cpln:index:{kind.title}", declaration.state_name, None, declaration.lifecycle.opts)
+        placed = self._placed = route.place(declaration, self)
+        order.placed(declaration, placed)
+        done = placed.accepted
+        if declaration.lifecycle.wait == "ready" and can_be_ready(kind.name):
+            org._access.require(f'wait="ready" on {declaration.title}')
+            ready = program().task(self._await_ready(declaration))
+            output_of(ready)  # the program does not end before its Outputs
+            done = done if kind.name == "domain" else ready  # a domain waits for records that depend on it
+        placed.resource.hold_dependants(done)
+
+    async def _await_ready(self, declaration: Declaration) -> None:
+        if await self._placed.accepted is not UNKNOWN and program().applying:
+            await await_ready(self.org._access, declaration)
+
+    @classmethod
+    def _referring(cls, org: Org, name: str, gvc: str | None = None) -> Self:
+        self = cls.__new__(cls)
+        refer(self, name)
+        self._identify(org, name, gvc)
+        stand_in = {
+            name: UNKNOWN
+            for name, field in KINDS[cls._kind].model.model_fields.items()
+            if field.is_required()
+        }
+        parse({**stand_in, "kind": cls._kind, "name": name}, source=caller())
+        return self
+
+    def _observed(self, what: str, pick: Callable[[Json], Any]) -> pulumi.Output[Any]:
+        """A value that Control Plane fills in, perhaps some time after it took the object."""
+        declaration, access = self._declaration, self.org._access
+        if declaration is None:
+            return lookups.lookup(access, self.link, lambda client: pick(lookups.existing(client, self.link)))
+
+        async def look_again() -> Json | None:
+            if access.client:
+                return await access.call(lambda client: client.find(self.link))
+            return await self._placed.look_again() if self._placed.look_again else None
+
+        async def value() -> Any:
+            seen = await self._placed.accepted
+            if seen is UNKNOWN or (found := pick(seen)) is not None or not self._placed.applies:
+                return UNKNOWN if seen is UNKNOWN else found
+            if what == "alias":
+                access.require(f"the alias of {declaration.title}")
+            async for _ in ticks(declaration.timeout_s if program().applying else 0):
+                if (found := pick(await look_again() or {})) is not None:
+                    return found
+            if program().applying:
+                raise CplnError(
+                    f"Timed out after {declaration.timeout_s:g} s waiting for the {what} of "
+                    f"{declaration.title}."
+                )
+            return UNKNOWN
+
+        return program().once(
+            (self.link, what), lambda: output_of(program().task(value()), self._placed.resource)
+        )
+
+
+class OrgObject(Object):
+    """An object that is not in a GVC."""
+
+    @classmethod
+    def existing(cls, name: str, *, org: Org) -> Self:
+        """Refers to an object that is owned elsewhere. Nothing is read until an output is used."""
+        return cls._referring(org, name)
+
+
+class WithStatus(Object, Generic[S]):
+    @property
+    def status(self) -> pulumi.Output[S]:
+        """What Control Plane reported when the object was last written or refreshed."""
+        model: Any = KINDS[self._kind].status_model
+        return self._observed("status", lambda seen: seen.get("status") or {}).apply(model.model_validate)
+
+
+def declaration_of(org: Org, model: Resource, options: Options, source: Source, taker: type) -> Declaration:
+    identity = {"kind": model.kind, "name": model.name}
+    title = f"{model.kind} {model.name!r}"
+    arguments = (*taker.__init__.__code__.co_varnames, "description", "tags")  # type: ignore[misc]
+    own: Any = {key: value for key, value in options.items() if key not in ("description", "tags")}
+    lifecycle = Lifecycle.of(
+        title,
+        own,
+        org._defaults,
+        kept_because=None if model.kind == "org" else kept_because(identity),
+        arguments=arguments,
+    )
+    return Declaration(org.name, model, lifecycle, source or caller())
+
+
+class Bare(OrgObject):
+    """A kind with no fields of its own."""
+
+    def __init__(self, name: str, *, org: Org, **common: Unpack[Common]) -> None:
+        self._create(org, name, common)

@@ -1,0 +1,62 @@
+"""The ways from an org to the outside: cloud accounts and agents."""
+
+from typing import Literal, Unpack
+
+import pulumi
+
+from ..errors import CplnError
+from ..models.agent import AgentBootstrapConfig, AgentStatus
+from ..models.cloudaccount import CloudAccountData, CloudAccountStatus
+from ..routes.org import Org
+from .arguments import Fields, link_to
+from .base import Bare, Common, OrgObject, Text, WithStatus
+from .secret import Secret
+
+
+class CloudAccount(OrgObject, WithStatus[CloudAccountStatus]):
+    """A cloud account in which identities are given rights: by `role_arn` for aws, `project_id` for gcp,
+    and `secret` for azure and ngs."""
+
+    _kind = "cloudaccount"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        org: Org,
+        provider: Literal["aws", "gcp", "azure", "ngs"],
+        role_arn: Text | None = None,
+        project_id: Text | None = None,
+        secret: Secret | str | None = None,
+        data: CloudAccountData | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        fields = Fields(f"cloudaccount {name!r}", CloudAccountData, data, name="data")
+        fields.set("role_arn", ("roleArn",), role_arn)
+        fields.set("project_id", ("projectId",), project_id)
+        fields.set("secret", ("secretLink",), None if secret is None else link_to("secret", secret))
+        self._create(org, name, common, provider=provider, data=fields.value or {})
+
+
+class Agent(Bare, WithStatus[AgentStatus]):
+    """A tunnel into a private network. It goes through the API on every route."""
+
+    _kind = "agent"
+
+    @property
+    def bootstrap(self) -> pulumi.Output[AgentBootstrapConfig]:
+        """A secret that starts the agent. Control Plane gives it only to the stack that creates it."""
+        missing = CplnError(
+            f"agent {self.name!r} was not created by this resource, so its bootstrap is not known. Replace "
+            "the agent to get a new one; to move one without losing it, use Pulumi's aliases."
+        )
+        if self._declaration is None:
+            raise missing
+
+        def typed(config: object) -> AgentBootstrapConfig:
+            if not config:
+                raise missing
+            return AgentBootstrapConfig.model_validate(config)
+
+        stored: pulumi.Output[object] = vars(self._placed.resource)["bootstrap"]
+        return pulumi.Output.secret(stored.apply(typed))

@@ -1,0 +1,105 @@
+"""Domains and their routes."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, TypeAlias, Unpack
+
+import pulumi
+
+from ..models.domain import DnsRecord, DomainSpec, DomainStatus
+from ..routes.org import Org
+from .arguments import Fields, mistake
+from .base import Common, OrgObject, WithStatus
+from .workload import Workload
+
+_UNDER_A_COUNTRY = ("ac", "co", "com", "edu", "gov", "net", "org")
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where a path goes, when that takes more than a workload."""
+
+    workload: Workload
+    _: KW_ONLY
+    replace_prefix: str | None = None
+    """What the workload sees in place of the path's prefix."""
+    port: int | None = None
+    """The workload's port, if it has several."""
+    host_prefix: str | None = None
+    """Only for hosts that start with this, on a domain that accepts all hosts or subdomains."""
+
+
+Routes: TypeAlias = Mapping[str, Workload | Route]
+
+
+@dataclass(frozen=True)
+class OwnershipRecord:
+    """The DNS record that proves to Control Plane that an org owns a domain."""
+
+    host: str
+    value: str
+    type: str = "TXT"
+    ttl: int = 600
+
+
+class Domain(OrgObject, WithStatus[DomainStatus]):
+    """A host name whose paths lead to workloads, on port 443 or the first port of `spec`.
+
+    With `shared`, routes that `DomainRoute` adds are left alone.
+    """
+
+    _kind = "domain"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        org: Org,
+        routes: Routes | None = None,
+        shared: bool = False,
+        spec: DomainSpec | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        fields = Fields(f"domain {name!r}", DomainSpec, spec)
+        fields.set("routes", ("ports", 0, "routes"), route_specs(f"domain {name!r}", routes))
+        self._create(org, name, common, shared=shared, spec=fields.value)
+
+    @staticmethod
+    def ownership_record(name: str, *, org: Org, apex: str | None = None) -> OwnershipRecord:
+        """Known before the domain exists, so a DNS resource can come first.
+
+        `apex` is the registered name. Give it where that is longer than `example.com` or `example.co.uk`.
+        """
+        labels = name.split(".")
+        if apex is None:
+            under_country = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _UNDER_A_COUNTRY
+            apex = ".".join(labels[-3 if under_country else -2 :])
+        return OwnershipRecord(f"_cpln.{name}" if name == apex else f"_cpln-{name}", org.name)
+
+    @property
+    def dns_records(self) -> pulumi.Output[list[DnsRecord]]:
+        """The records that send traffic to it. They resolve before `wait="ready"` ends."""
+        found = self._observed(
+            "DNS records", lambda seen: (seen.get("status") or {}).get("dnsConfig") or None
+        )
+        return found.apply(lambda records: [DnsRecord.model_validate(each) for each in records or ()])
+
+
+def route_specs(title: str, routes: Routes | None) -> list[dict[str, Any]] | None:
+    if not isinstance(routes or {}, Mapping):
+        raise mistake(title, 'routes must map paths to workloads, as in routes={"/": web}.')
+    specs = []
+    for prefix, target in (routes or {}).items():
+        route = target if isinstance(target, Route) else Route(target)
+        if not isinstance(route.workload, Workload):
+            raise mistake(title, f"route {prefix!r} must lead to a Workload, or to Workload.existing(...).")
+        specs.append(
+            {
+                "prefix": prefix,
+                "workloadLink": route.workload.link,
+                "replacePrefix": route.replace_prefix,
+                "port": route.port,
+                "hostPrefix": route.host_prefix,
+            }
+        )
+    return specs or None

@@ -1,0 +1,46 @@
+"""Identities."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from ..models import identity as model
+from .base import Common, WithStatus
+from .gvc import Gvc, GvcObject
+
+
+class Identity(GvcObject, WithStatus[model.IdentityStatus]):
+    """What a workload acts as, towards secrets, cloud accounts and private networks.
+
+    Give each workload its own: sharing one shares every secret that it can reveal.
+    """
+
+    _kind = "identity"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        gvc: Gvc,
+        aws: model.AwsIdentity | None = None,
+        gcp: model.GcpIdentity | None = None,
+        azure: model.AzureIdentity | None = None,
+        ngs: model.NgsIdentity | None = None,
+        network_resources: Sequence[model.NetworkResource] | None = None,
+        native_network_resources: Sequence[model.NativeNetworkResource] | None = None,
+        memcache_access: Sequence[model.MemcacheAccess] | None = None,
+        spicedb_access: Sequence[model.SpicedbAccess] | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        self._create_in(
+            gvc,
+            name,
+            common,
+            aws=aws,
+            gcp=gcp,
+            azure=azure,
+            ngs=ngs,
+            network_resources=network_resources,
+            native_network_resources=native_network_resources,
+            memcache_access=memcache_access,
+            spicedb_access=spicedb_access,
+        )

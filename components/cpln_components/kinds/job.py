@@ -1,0 +1,125 @@
+"""Jobs that an update runs and waits for, such as migrations."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import pulumi
+
+from ..errors import CplnError
+from ..models.base import UNKNOWN
+from ..models.workload import WorkloadSpec
+from ..providers.base import Json
+from ..providers.jobs import FAILED, ResultProvider, RunProvider
+from ..routes.outputs import value_of
+from ..routes.program import program, wait_out
+from ..routes.readiness import messages_of
+from .arguments import mistake
+from .base import Common, Text
+from .gvc import Env, Gvc, checked_gvc
+from .identity import Identity
+from .secret import Secret
+from .workload import Volumes, Workload
+
+_ANY_SCHEDULE = "0 0 1 1 *"
+
+
+class Job(Workload):
+    """Runs to success, in one location, when it is created and whenever a trigger changes.
+
+    It is a suspended cron workload. Workloads `after` it are updated only once it has succeeded. A run that
+    fails fails the update, and the next update runs it again. The other arguments are `Workload`'s.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        gvc: Gvc,
+        image: Text,
+        location: str,
+        triggers: Sequence[object] | Mapping[str, object],
+        command: Text | None = None,
+        args: Sequence[Text] = (),
+        env: Env | None = None,
+        env_from: Sequence[Secret | str] = (),
+        inherit_env: bool = False,
+        cpu: Text | None = None,
+        memory: Text | None = None,
+        egress: Sequence[Text] = (),
+        volumes: Volumes | None = None,
+        identity: Identity | None = None,
+        grant: bool = True,
+        after: Sequence[pulumi.Resource] = (),
+        spec: WorkloadSpec | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        org = checked_gvc("job", name, gvc).org
+        org._access.require(f"running job {name!r}")
+        common["wait"] = "accepted"
+        super().__init__(
+            name,
+            gvc=gvc,
+            image=image,
+            command=command,
+            args=args,
+            env=env,
+            env_from=env_from,
+            inherit_env=inherit_env,
+            cpu=cpu,
+            memory=memory,
+            egress=egress,
+            volumes=volumes,
+            schedule=_ANY_SCHEDULE,
+            suspend=True,
+            only_in=[location],
+            identity=identity,
+            grant=grant,
+            after=after,
+            spec=spec,
+            **common,
+        )
+        if not self._placed.applies:
+            raise mistake(
+                f"job {name!r}", "on the files route its workload does not exist yet when the update ends."
+            )
+        self._location = location.rpartition("/")[2]
+        props: Json = {
+            "workload": self.link,
+            "location": self._location,
+            "triggers": triggers,
+            "command": None,
+        }
+        options = pulumi.ResourceOptions(parent=self, depends_on=[self._placed.resource])
+        run = org._access.resource(RunProvider, "JobRun", self._name, props, options)
+        started = vars(run)["command"]
+        props = {"command": started, "succeeded": program().task(self._succeeded(started))}
+        org._access.resource(ResultProvider, "JobResult", self._name, props, options)
+
+    async def _succeeded(self, started: pulumi.Output[str]) -> bool:
+        """False for a run that Control Plane has forgotten; the result's provider knows if it was seen."""
+        assert self._declaration is not None
+        path, title = await value_of(started), f"job {self._name}"
+        if path is UNKNOWN or not program().applying:
+            return True
+        command: Json | None = None
+
+        async def obstacle() -> str | None:
+            nonlocal command
+            command = await self.org._access.call(lambda client: client.find(path))
+            stage = (command or {}).get("lifecycleStage", "completed")
+            if stage in FAILED:
+                raise CplnError(
+                    f"{title} {stage}: {await self._message(path)}. The next update runs it again."
+                )
+            return None if stage == "completed" else f"it is {stage}. The next update waits for the same run."
+
+        await wait_out(obstacle, f"{title} to finish", self._declaration.timeout_s)
+        return command is not None
+
+    async def _message(self, command: str) -> str:
+        path = f"{self.link}/deployment/{self._location}"
+        deployment: Any = await self.org._access.call(lambda client: client.find(path)) or {}
+        runs = deployment.get("status", {}).get("jobExecutions") or [{}]
+        ours = [run for run in runs if command.rpartition("/")[2] in run.get("name", "")]
+        latest = max(ours or runs, key=lambda run: run.get("startTime", ""))
+        return "; ".join(messages_of(latest)) or f"see `cpln logs` for workload {self.name}"

@@ -1,0 +1,104 @@
+"""Objects from models and from manifest files. They get the URNs that the kind classes would give them."""
+
+import os
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any, TypeVar, Unpack
+
+import pulumi
+
+from ..errors import CplnError
+from ..manifests import read_manifests
+from ..models.base import Resource, Source
+from ..models.kinds import KINDS
+from ..routes.options import Options
+from ..routes.org import Org
+from .arguments import mistake
+from .base import Object
+from .gvc import Gvc
+
+T = TypeVar("T", bound=Object)
+
+
+class Objects(list[Object]):
+    """What `load_manifests` declared, in the order in which it is written."""
+
+    def get(self, kind: type[T], name: str, *, gvc: str | None = None) -> T:
+        """The one object of that class and name; `gvc` tells namesakes apart."""
+        found = [
+            each for each in self if isinstance(each, kind) and each.name == name and gvc in (None, each._gvc)
+        ]
+        if len(found) != 1:
+            known = ", ".join(each.link for each in self if isinstance(each, kind)) or "none"
+            raise CplnError(
+                f"The manifests have {len(found)} {kind._kind} objects named {name!r}. They have: {known}."
+            )
+        return found[0]
+
+
+def from_model(
+    model: Resource, *, org: Org | None = None, gvc: Gvc | str | None = None, **options: Unpack[Options]
+) -> Object:
+    """Declares a model as it is, with no derived identity or policy. The result is of its kind's class."""
+    if not isinstance(model, Resource):
+        raise mistake(
+            "from_model", f"it takes a whole object such as models.Workload, not a {type(model).__name__}."
+        )
+    return _declared(model, _org_of("from_model", org, gvc), _name_of(gvc), options, None)
+
+
+def load_manifests(
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    org: Org | None = None,
+    gvc: Gvc | str | None = None,
+    allow_unknown: bool = False,
+    **options: Unpack[Options],
+) -> Objects:
+    """Declares every object of some files or folders: `cpln apply` manifests, or the operator's resources.
+
+    `gvc` is for the objects that name none. `allow_unknown` sends fields newer than this release as they are.
+    """
+    org = _org_of("load_manifests", org, gvc)
+    manifests = read_manifests(
+        [path] if isinstance(path, str | os.PathLike) else path,
+        org=org.name,
+        gvc=_name_of(gvc),
+        allow_unknown=allow_unknown,
+        on_warning=lambda finding: pulumi.log.warn(str(finding)),
+    )
+    objects = Objects()
+    # Among domains, the shorter name may be the apex.
+    for each in sorted(
+        manifests, key=lambda each: (KINDS[each.resource.kind].rank, len(str(each.resource.name)))
+    ):
+        own: Options = {"keep": True, **options} if each.keep else options
+        source: Any = lambda field, each=each: f"{each.file}:{each.line_of(field)}"  # noqa: E731
+        objects.append(_declared(each.resource, org, None, own, source))
+    return objects
+
+
+def _declared(model: Resource, org: Org, gvc: str | None, options: Options, source: Source) -> Object:
+    kind, own_gvc = KINDS[model.kind], getattr(model, "gvc", None)
+    title = f"{model.kind} {model.name!r}" + (f" at {source(())}" if callable(source) else "")
+    if kind.in_gvc and own_gvc is None:
+        if gvc is None:
+            raise mistake(title, "it lives in a GVC but names none. Give gvc=.")
+        model = model.model_copy(update={"gvc": gvc})
+    elif kind.in_gvc and gvc not in (None, own_gvc):
+        raise mistake(title, f"it names GVC {own_gvc!r}, but gvc= says {gvc!r}. Keep one.")
+    cls: type[Object] = getattr(import_module("cpln_components"), kind.title)
+    declared = cls.__new__(cls)
+    declared._declare(org, model, options, source=source)
+    return declared
+
+
+def _org_of(caller: str, org: Org | None, gvc: Gvc | str | None) -> Org:
+    org = org or getattr(gvc, "org", None)
+    if not isinstance(org, Org):
+        raise mistake(caller, "give org=, made by Org.api, Org.operator, Org.files or operator.connect.")
+    return org
+
+
+def _name_of(gvc: Gvc | str | None) -> str | None:
+    return gvc.name if isinstance(gvc, Gvc) else gvc

@@ -1,0 +1,63 @@
+"""Locations, and the static addresses that are reserved in them."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from ..models.ipset import IpSetSpec, IpSetStatus
+from ..models.location import LocationSpec, LocationStatus
+from ..routes.org import Org
+from .arguments import Fields, link_to, mistake, several
+from .base import Common, Object, OrgObject, Text, WithStatus
+
+_CLOUDS = ("aws", "gcp", "azure", "linode", "vultr", "equinix", "oci", "cpln")
+
+
+class Location(OrgObject, WithStatus[LocationStatus]):
+    """A location of your own (`provider="byok"`), or the settings of a built-in one.
+
+    `provider` defaults to the cloud that starts the name, else `byok`. A built-in location is never created
+    or deleted: removing it here gives what was declared its earlier value.
+    """
+
+    _kind = "location"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        org: Org,
+        enabled: bool | None = None,
+        provider: str | None = None,
+        region: Text | None = None,
+        spec: LocationSpec | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        if not isinstance(provider, str | None):
+            raise mistake(f"location {name!r}", "provider must be plain text, since it decides the route.")
+        fields = Fields(f"location {name!r}", LocationSpec, spec)
+        fields.set("enabled", ("enabled",), enabled)
+        cloud = str(name).partition("-")[0]
+        provider = provider or (cloud if cloud in _CLOUDS else "byok")
+        self._create(org, name, common, provider=provider, region=region, spec=fields.value)
+
+
+class IpSet(OrgObject, WithStatus[IpSetStatus]):
+    """Static addresses in `locations`, for the workload or GVC that `target` names."""
+
+    _kind = "ipset"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        org: Org,
+        locations: Sequence[Location | Text] = (),
+        target: Object | Text | None = None,
+        spec: IpSetSpec | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        fields = Fields(f"ipset {name!r}", IpSetSpec, spec)
+        held = [{"name": link_to("location", each), "retentionPolicy": "keep"} for each in several(locations)]
+        fields.set("locations", ("locations",), held or None)
+        fields.set("target", ("link",), None if target is None else link_to("gvc", target))
+        self._create(org, name, common, spec=fields.value or {})

@@ -1,0 +1,72 @@
+"""Managed Kubernetes clusters."""
+
+from typing import Any, Unpack
+
+import pulumi
+
+from ..models.mk8s import Mk8sSpec, Mk8sStatus
+from ..providers.accounts import KubeconfigProvider
+from ..routes.declaration import default_timeout_s
+from ..routes.keys import new_key
+from ..routes.org import Org
+from ..routes.program import program, wait_out
+from ..routes.readiness import cluster_obstacle
+from .base import Common, OrgObject, Text, WithStatus
+from .policy import Policy, policy_name
+from .principals import ServiceAccount, checked_account
+
+
+class Mk8s(OrgObject, WithStatus[Mk8sStatus]):
+    """A Kubernetes cluster that Control Plane manages. It goes through the API on every route."""
+
+    _kind = "mk8s"
+
+    def __init__(self, name: str, *, org: Org, spec: Mk8sSpec, **common: Unpack[Common]) -> None:
+        self._create(org, name, common, spec=spec)
+
+    @property
+    def alias(self) -> pulumi.Output[str]:
+        """The part of its host names that Control Plane chooses."""
+        return self._observed("alias", lambda seen: seen.get("alias"))
+
+    def kubeconfig(
+        self, *, service_account: ServiceAccount, rotation: Text | None = None, grant: bool = True
+    ) -> pulumi.Output[str]:
+        """A secret for `cluster_provider`, which resolves once the cluster is ready.
+
+        It holds a key of the account, which is revoked on delete and replaced by a new `rotation` value.
+        `grant` adds the policy that makes the account the cluster's admin.
+        """
+        account = checked_account(f"mk8s {self.name!r}", service_account)
+        declared, access = self._declaration, self.org._access
+        parent = declared.lifecycle.opts.parent if declared else None
+        needs: list[pulumi.Resource] = [self, account]
+        if grant:
+            name = policy_name(self.name, "admin", account.name)
+            tags = declared.given.get("tags") if declared else None
+            options = pulumi.ResourceOptions(parent=parent)
+            grants = {"clusterAdmin": [account]}
+            needs.append(Policy(name, org=self.org, targets=[self], grants=grants, tags=tags, opts=options))
+        state_name = f"{self.org.name}/{self.name}/{account.name}"
+        holder = pulumi.ComponentResource(
+            "cpln:index:Kubeconfig", state_name, None, pulumi.ResourceOptions(parent=parent)
+        )
+
+        async def ready_cluster() -> Any:
+            if program().applying and (not declared or await self._placed.resource.written()):
+                timeout_s = (declared and declared.lifecycle.timeout_s) or 4 * default_timeout_s()
+                await wait_out(
+                    lambda: cluster_obstacle(access, self.link), f"mk8s {self.name} to be ready", timeout_s
+                )
+            return self.link
+
+        props = {
+            "org": self.org.name,
+            "account": account.name,
+            "description": f"kubeconfig of {self.name}",
+            "rotation": rotation,
+            "cluster": program().task(ready_cluster()),
+        }
+        options = pulumi.ResourceOptions(parent=holder, depends_on=needs)
+        key = new_key(access, KubeconfigProvider, "Kubeconfig", state_name, props, options)
+        return pulumi.Output.secret(vars(key)["kubeconfig"])

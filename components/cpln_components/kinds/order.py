@@ -1,0 +1,149 @@
+"""The order in which objects are written, which follows from the links in their models.
+
+Links have cycles, so one orders only towards an earlier kind. The others may dangle.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import pulumi
+
+from ..errors import CplnError
+from ..models.kinds import KINDS
+from ..models.links import Link, links_of
+from ..providers.base import Json
+from ..routes.declaration import Declaration, Placed, declarations
+from ..routes.program import program
+from .agreement import check_agreement
+
+
+@dataclass(eq=False)
+class _Node:
+    declaration: Declaration
+    position: int
+    needs: list["_Node"]
+    explicit: bool
+    """Whether it also waits for things that links do not show."""
+    resource: pulumi.Resource | None = None
+    placed: Placed | None = None
+
+    def may_wait_for(self, other: "_Node") -> bool:
+        """Only something declared later can wait for `other`, and only through an Output or depends_on."""
+        later = self.position > other.position
+        return later and (self.explicit or any(need.may_wait_for(other) for need in self.needs))
+
+
+@dataclass
+class _Graph:
+    nodes: dict[int, _Node] = field(default_factory=dict)
+    first_users: dict[str, Declaration] = field(default_factory=dict)
+    """For each link that nothing declared, the object that first used it."""
+    grants: defaultdict[str, list[_Node]] = field(default_factory=lambda: defaultdict(list))
+    """For each identity, the policies that bind it."""
+
+
+def _graph() -> _Graph:
+    return program().once("order", _Graph)
+
+
+def enter(declaration: Declaration, after: Sequence[pulumi.Resource] = ()) -> None:
+    """Records an object, and makes it wait for those that it links to."""
+    path = declaration.path
+    if first := declarations().get(path):
+        derived = " A workload that uses secrets declares an identity of its own name, unless given one."
+        raise CplnError(
+            f"{declaration.title} is declared twice: {_place(first)} and {_place(declaration)}. Remove one."
+            + derived * (declaration.kind.name == "identity")
+        )
+    if user := _graph().first_users.get(path):
+        raise CplnError(
+            f"{declaration.title} ({_place(declaration)}) is declared after {user.title} ({_place(user)}), "
+            "which links to it. Declare it first, so that it is created first and deleted last."
+        )
+    follow(declaration, after)
+    declarations()[path] = declaration
+
+
+def follow(
+    declaration: Declaration, after: Sequence[pulumi.Resource] = (), also: Sequence[Link] = ()
+) -> None:
+    """Orders an object, or a part of one, after the targets of its links and of `also`."""
+    graph, org = _graph(), declaration.org
+    links = [link for _, link in links_of(declaration.model, org=org) if _orders(link, declaration)]
+    links += [*also, Link("gvc", declaration.gvc)] if declaration.gvc else also
+    needs = []
+    for path in dict.fromkeys(link.full(org) for link in links):
+        if target := declarations().get(path):
+            needs.append(graph.nodes[id(target)])
+        else:
+            graph.first_users.setdefault(path, declaration)
+    if declaration.kind.name == "domain":  # Control Plane wants an apex before its subdomains
+        needs += [n for n in graph.nodes.values() if _is_parent_domain(n.declaration, declaration)]
+    check_agreement(declaration, [need.declaration for need in needs])
+    explicit = bool(declaration.has_outputs or after or declaration.lifecycle.opts.depends_on)
+    node = graph.nodes[id(declaration)] = _Node(declaration, len(graph.nodes), needs, explicit)
+    identities = [link.full(org) for link in links if link.kind == "identity"]
+    if declaration.kind.name == "policy":
+        for identity in identities:
+            graph.grants[identity].append(node)
+
+    def waits_for() -> list[pulumi.Resource]:
+        runs_as = identities if declaration.kind.name == "workload" else []
+        policies = [each for link in runs_as for each in graph.grants[link] if not each.may_wait_for(node)]
+        return [*after, *(each.resource for each in (*needs, *policies) if each.resource)]
+
+    declaration.after = waits_for
+    if declaration.kind.name == "workload":
+        declaration.secrets = _secrets_used(declaration, needs)
+
+
+def placed(declaration: Declaration, result: Placed | pulumi.Resource) -> None:
+    node = _graph().nodes[id(declaration)]
+    if isinstance(result, Placed):
+        node.placed, node.resource = result, result.resource
+    else:
+        node.resource = result
+
+
+def resources_of(links: Iterable[str]) -> list[pulumi.Resource]:
+    """The resources of those objects that this program declares."""
+    nodes = (_graph().nodes[id(found)] for link in links if (found := declarations().get(link)))
+    return [node.resource for node in nodes if node.resource]
+
+
+def inherits_env(workload: Json) -> bool:
+    spec = workload["spec"]
+    containers = spec.get("containers") if isinstance(spec, dict) else None
+    return isinstance(containers, list) and any(
+        isinstance(c, dict) and c.get("inheritEnv") for c in containers
+    )
+
+
+def env_secrets(gvc: Declaration) -> list[Link]:
+    """The secrets that a GVC's variables name."""
+    return [link for path, link in links_of(gvc.model, org=gvc.org) if path[:2] == ("spec", "env")]
+
+
+def _secrets_used(workload: Declaration, needs: list[_Node]) -> dict[str, Placed]:
+    used = [need for need in needs if need.declaration.kind.name == "secret"]
+    for gvc in (
+        need for need in needs if need.declaration.kind.name == "gvc" and inherits_env(workload.given)
+    ):
+        named = {link.full(workload.org) for link in env_secrets(gvc.declaration)}
+        used += [need for need in gvc.needs if need.declaration.path in named]
+    return {need.declaration.name: need.placed for need in used if need.placed}
+
+
+def _orders(link: Link, user: Declaration) -> bool:
+    kind = KINDS.get(link.kind)
+    return kind is not None and kind.rank < user.kind.rank and kind.in_gvc == bool(link.gvc)
+
+
+def _is_parent_domain(other: Declaration, domain: Declaration) -> bool:
+    return other.kind is domain.kind and other.org == domain.org and domain.name.endswith(f".{other.name}")
+
+
+def _place(declaration: Declaration) -> str:
+    source = declaration.source(()) if callable(declaration.source) else declaration.source
+    return f"at {source}" if source else "in this program"

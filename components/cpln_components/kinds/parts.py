@@ -1,0 +1,107 @@
+"""Additions to a group, policy or domain that is owned elsewhere. Each removes only its own part.
+
+They go through the API on every route. An owner that is a stack must say `shared=True`.
+"""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypedDict, Unpack, cast
+
+import pulumi
+
+from ..models.base import UNKNOWN
+from ..models.errors import caller
+from ..models.kinds import KINDS, parse
+from ..models.links import Link
+from ..providers.parts import PartProvider
+from ..providers.shares import SHARED_FIELD
+from ..routes.declaration import declarations
+from ..routes.options import Options
+from ..routes.outputs import as_input
+from ..routes.program import program
+from . import order
+from .arguments import mistake, principal
+from .base import Object, Text, declaration_of
+from .domain import Domain, Routes, route_specs
+from .policy import Grants, Policy, bindings_for
+from .principals import Group, ServiceAccount
+
+
+class PartOptions(TypedDict, total=False):
+    adopt: bool
+    """Take over the same part if it is already there."""
+    waive: Mapping[str, str] | None
+    opts: pulumi.ResourceOptions | None
+
+
+class _Part(pulumi.ComponentResource):
+    _title: ClassVar[str]
+    _target: ClassVar[type[Object]]
+
+    def _add(self, name: str, target: Object, options: PartOptions, /, **fields: Any) -> None:
+        class_name, kind = self._title, self._target._kind
+        if not isinstance(target, self._target):
+            expected = KINDS[kind].title
+            raise mistake(
+                f"{class_name} {name!r}", f"{kind} must be a {expected}, or {expected}.existing(...)."
+            )
+        whole = declarations().get(target.link)
+        if whole and not whole.shared:
+            raise mistake(f"{class_name} {name!r}", f"{whole.title} would undo it. Give that shared=True.")
+        if extra := options.keys() - PartOptions.__annotations__.keys():
+            raise mistake(f"{class_name} {name!r}", f"it takes no argument {min(extra)!r}.")
+        org = target.org
+        org._access.require(f"{class_name} {name!r}")
+        model = parse({"kind": kind, "name": target.name, **fields}, source=caller())
+        declaration = declaration_of(org, model, cast(Options, options), None, type(self))
+        order.follow(declaration, also=[Link(kind, target.name)])
+        state_name = f"{org.name}/{name}"
+        super().__init__(f"cpln:index:{class_name}", state_name, None, options.get("opts"))
+
+        async def part() -> Any:
+            body = (await declaration.resolved).value
+            return as_input({key: body[key] for key in ("kind", "name", SHARED_FIELD[kind])})
+
+        props = {
+            "org": org.name,
+            "owner": program().stack,
+            "object": program().task(part()),
+            "adopt": options.get("adopt") or None,
+            "waivers": declaration.lifecycle.waivers or None,
+        }
+        resource = org._access.resource(
+            PartProvider, class_name, state_name, props, declaration.child_options(self)
+        )
+        order.placed(declaration, resource)
+
+
+class GroupMember(_Part):
+    """One member of a group: a service account, an e-mail address or a link."""
+
+    _title, _target = "GroupMember", Group
+
+    def __init__(
+        self, name: str, *, group: Group, member: ServiceAccount | Text, **options: Unpack[PartOptions]
+    ) -> None:
+        self._add(name, group, options, memberLinks=[principal(member)])
+
+
+class PolicyBinding(_Part):
+    """Grants in a policy, written as `Policy` takes them."""
+
+    _title, _target = "PolicyBinding", Policy
+
+    def __init__(self, name: str, *, policy: Policy, grants: Grants, **options: Unpack[PartOptions]) -> None:
+        bindings = bindings_for(f"PolicyBinding {name!r}", grants) or []
+        self._add(name, policy, options, targetKind=UNKNOWN, target=UNKNOWN, bindings=bindings)
+
+
+class DomainRoute(_Part):
+    """Routes on one port of a domain, written as `Domain` takes them."""
+
+    _title, _target = "DomainRoute", Domain
+
+    def __init__(
+        self, name: str, *, domain: Domain, routes: Routes, port: int = 443, **options: Unpack[PartOptions]
+    ) -> None:
+        ports = [{"number": port, "routes": route_specs(f"DomainRoute {name!r}", routes)}]
+        self._add(name, domain, options, spec={"ports": ports})

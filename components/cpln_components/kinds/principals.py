@@ -1,0 +1,89 @@
+"""Service accounts, their keys, and groups."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import pulumi
+
+from ..models.group import Group as GroupModel
+from ..models.group import IdentityMatcher
+from ..models.query import Query
+from ..providers.accounts import KeyProvider
+from ..routes.keys import new_key
+from ..routes.options import checked_waivers
+from ..routes.org import Org
+from .arguments import Fields, mistake, principal, several
+from .base import Bare, Common, OrgObject, Text
+
+
+class ServiceAccount(Bare):
+    """A principal for programs. It goes through the API on every route, so that its keys survive."""
+
+    _kind = "serviceaccount"
+
+
+class ServiceAccountKey(pulumi.ComponentResource):
+    """A key, revoked on delete. A new `rotation` value makes a new key before it revokes the old one."""
+
+    key: pulumi.Output[str]
+    """A secret, which resolves once Control Plane accepts it."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        service_account: ServiceAccount,
+        description: str | None = None,
+        rotation: Text | None = None,
+        waive: Mapping[str, str] | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        account = checked_account(f"key {name!r}", service_account)
+        state_name = f"{account.org.name}/{account.name}/{name}"
+        super().__init__("cpln:index:ServiceAccountKey", state_name, None, opts)
+        props: dict[str, Any] = {
+            "org": account.org.name,
+            "account": account.name,
+            "description": description or name,
+            "rotation": rotation,
+            "waivers": checked_waivers(f"key {name!r}", waive) or None,
+        }
+        options = pulumi.ResourceOptions(parent=self, depends_on=[account])
+        key = new_key(account.org._access, KeyProvider, "ServiceAccountKey", state_name, props, options)
+        self.key = vars(key)["key"]
+
+
+class Group(OrgObject):
+    """Users and service accounts. `members` takes accounts, e-mail addresses and links.
+
+    With `shared`, members that `GroupMember` or `operator.connect` add are left alone.
+    """
+
+    _kind = "group"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        org: Org,
+        members: Sequence[ServiceAccount | Text] = (),
+        member_links: Sequence[Text] | None = None,
+        member_query: Query | None = None,
+        identity_matcher: IdentityMatcher | None = None,
+        shared: bool = False,
+        **common: Unpack[Common],
+    ) -> None:
+        given = {
+            "memberLinks": member_links,
+            "memberQuery": member_query,
+            "identityMatcher": identity_matcher,
+        }
+        fields = Fields(f"group {name!r}", GroupModel, given, name="group")
+        fields.set("members", ("memberLinks",), [principal(each) for each in several(members)] or None)
+        self._create(org, name, common, shared=shared, **fields.value)
+
+
+def checked_account(title: str, account: object) -> ServiceAccount:
+    if not isinstance(account, ServiceAccount):
+        raise mistake(title, "service_account must be a ServiceAccount, or ServiceAccount.existing(...).")
+    return account

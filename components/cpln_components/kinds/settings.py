@@ -1,0 +1,44 @@
+"""The org's own settings, and audit contexts. Control Plane can delete neither."""
+
+from typing import Unpack
+
+from ..models.org import AuthConfig, Logging, Observability, OrgSpec, OrgStatus
+from ..models.tracing import Tracing
+from ..routes.org import Org
+from .arguments import Fields
+from .base import Bare, Common, OrgObject, WithStatus
+
+
+class OrgSettings(OrgObject, WithStatus[OrgStatus]):
+    """Changes only the description, tags and fields of the spec that it declares.
+
+    Each gets its earlier value back when it is no longer declared, unless `keep` is on. `name` is the org's.
+    """
+
+    _kind = "org"
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        org: Org,
+        logging: Logging | None = None,
+        tracing: Tracing | None = None,
+        observability: Observability | None = None,
+        auth_config: AuthConfig | None = None,
+        spec: OrgSpec | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        name = name or getattr(org, "name", "org")
+        fields = Fields(f"org {name!r}", OrgSpec, spec)
+        fields.set("logging", ("logging",), logging)
+        fields.set("tracing", ("tracing",), tracing)
+        fields.set("observability", ("observability",), observability)
+        fields.set("auth_config", ("authConfig",), auth_config)
+        self._create(org, str(name), common, spec=fields.value)
+
+
+class AuditContext(Bare):
+    """A stream of audit events. It is always kept."""
+
+    _kind = "auditctx"

@@ -1,0 +1,44 @@
+"""Volume sets."""
+
+from typing import Unpack
+
+import pulumi
+
+from ..models.volumeset import VolumeSetSpec, VolumeSetStatus
+from .arguments import Fields
+from .base import Common, Text, WithStatus
+from .gvc import Gvc, GvcObject
+
+
+class VolumeSet(GvcObject, WithStatus[VolumeSetStatus]):
+    """One volume for each replica and location of the workload that mounts it.
+
+    Unless it is kept it has Pulumi's `protect`, which `allow_delete=True` lifts. `size_gb` (default: 10) is
+    a new volume's size. With `max_size_gb`, a volume grows by half when a fifth or less of it is free.
+    `snapshot_schedule` is a cron expression.
+    """
+
+    _kind = "volumeset"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        gvc: Gvc,
+        size_gb: int | pulumi.Output[int] | None = None,
+        max_size_gb: int | pulumi.Output[int] | None = None,
+        snapshot_schedule: Text | None = None,
+        spec: VolumeSetSpec | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        fields = Fields(f"volumeset {name!r}", VolumeSetSpec, spec)
+        fields.set("size_gb", ("initialCapacity",), size_gb)
+        fields.set("max_size_gb", ("autoscaling", "maxCapacity"), max_size_gb)
+        fields.set("snapshot_schedule", ("snapshots", "schedule"), snapshot_schedule)
+        fields.default(("initialCapacity",), 10)
+        if fields.get("fileSystemType") != "shared":
+            fields.default(("performanceClass",), "general-purpose-ssd")
+        if max_size_gb is not None:
+            fields.default(("autoscaling", "minFreePercentage"), 20)
+            fields.default(("autoscaling", "scalingFactor"), 1.5)
+        self._create_in(gvc, name, common, spec=fields.value)

@@ -1,0 +1,1 @@
+"""How objects reach an org: one model in, one Pulumi resource out."""

@@ -1,0 +1,104 @@
+"""An org's API as a program reaches it: directly for reads, through the dynamic providers for writes."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from types import new_class
+from typing import Any, TypeVar
+
+import pulumi
+import pulumi.dynamic
+
+from ..client import ApiError, Client, NoCredentials, find_endpoint
+from ..errors import CplnError
+from ..providers.base import Json, Provider, Session
+from .outputs import Gated
+from .program import in_thread, program
+
+T = TypeVar("T")
+
+
+class Access:
+    """One for each token in a program."""
+
+    def __init__(self, token_key: str | None) -> None:
+        config = pulumi.runtime.get_config
+        if token_key is not None and ":" not in token_key:
+            token_key = f"{pulumi.get_project()}:{token_key}"
+        if token_key is not None and not config(token_key):
+            raise CplnError(
+                f"The config {token_key} is not set. Run `pulumi config set --secret {token_key}`."
+            )
+        self._token_key = token_key
+        self._settings: dict[str, str | None] = {
+            "token": config(token_key or "cpln:token"),
+            "endpoint": config("cpln:endpoint"),
+            "profile": config("cpln:profile"),
+        }
+        self.session = Session(**self._settings)
+
+    @property
+    def endpoint(self) -> str:
+        return find_endpoint(endpoint=self._settings["endpoint"], profile=self._settings["profile"])
+
+    @cached_property
+    def client(self) -> Client | None:
+        """None without credentials, and under Pulumi's mocks."""
+        try:
+            return None if program().mocked else self.session.client
+        except NoCredentials:
+            return None
+
+    def require(self, needed_for: str) -> None:
+        """Fails an update once and early, where each provider call would fail by itself."""
+        if program().applying:
+            try:
+                self.session.client  # noqa: B018
+            except NoCredentials as error:
+                raise NoCredentials(f"{error} They are needed for {needed_for}.") from None
+
+    async def call(self, read: Callable[[Client], T]) -> T:
+        return await in_thread(read, self.session.client)
+
+    async def listed(self, collection: str) -> dict[str, Json] | None:
+        """The collection as it was when this run first asked; None if it cannot be asked."""
+
+        async def read() -> dict[str, Json] | None:
+            try:
+                return await in_thread(self.session.listed, collection) if self.client else None
+            except ApiError as error:
+                if error.status != 403:
+                    raise
+                return None
+
+        return await program().task_once((self, collection), read)
+
+    @cached_property
+    def provider(self) -> pulumi.ProviderResource:
+        """Explicit, so that it works with default providers disabled and holds only these settings."""
+        settings: dict[str, Any] = {f"cpln:{name}": value for name, value in self._settings.items() if value}
+        if "cpln:token" in settings:
+            settings["cpln:token"] = pulumi.Output.secret(settings["cpln:token"])
+        name = "cpln" if self._token_key is None else f"cpln-{self._token_key.replace(':', '-')}"
+        return pulumi.ProviderResource("pulumi-python", name, settings)
+
+    def resource(
+        self,
+        provider: type[Provider],
+        title: str,
+        name: str,
+        props: Mapping[str, Any],
+        opts: pulumi.ResourceOptions,
+    ) -> Gated:
+        """A dynamic resource of type `pulumi-python:dynamic/cpln:<title>`."""
+        opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(provider=self.provider))
+        made: Gated = _resource_class(title)(provider(), name, dict(props), opts)
+        return made
+
+
+def access_for(token_key: str | None = None) -> Access:
+    return program().once(("access", token_key), lambda: Access(token_key))
+
+
+@cache
+def _resource_class(title: str) -> type:
+    return new_class(title, (pulumi.dynamic.Resource, Gated), {"module": "cpln", "name": title})

@@ -1,0 +1,56 @@
+"""Service-account keys, which nothing may use before Control Plane takes them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+
+from ..client import ApiError, Client, Credentials
+from ..providers.accounts import KeyProvider
+from .access import Access
+from .outputs import Gated, value_of
+from .program import in_thread, program, wait_out
+
+_LONGEST_DELAY_S = 60
+
+
+def new_key(
+    access: Access,
+    provider: type[KeyProvider],
+    title: str,
+    name: str,
+    props: Mapping[str, Any],
+    opts: pulumi.ResourceOptions,
+) -> Gated:
+    assert opts.parent is not None
+    access.require(f"the key {name}")
+    secret = pulumi.ResourceOptions(additional_secret_outputs=list(provider.secret_outputs))
+    props = {
+        **props,
+        "owner": program().stack,
+        "slot": opts.parent.urn,
+        **dict.fromkeys(provider.secret_outputs),
+    }
+    resource = access.resource(provider, title, name, props, pulumi.ResourceOptions.merge(opts, secret))
+
+    async def works() -> None:
+        if not program().applying or not await resource.written():
+            return
+        with Client(Credentials(access.endpoint, await value_of(vars(resource)["key"]))) as client:
+            await wait_out(
+                lambda: _obstacle(client, props["org"]), f"the key {name} to work", _LONGEST_DELAY_S
+            )
+
+    resource.hold_dependants(program().task(works()))
+    return resource
+
+
+async def _obstacle(client: Client, org: str) -> str | None:
+    try:
+        await in_thread(client.get, f"/org/{org}")
+    except ApiError as error:
+        if error.status == 401:
+            return "Control Plane refuses it. If it was revoked, `pulumi up --refresh` makes a new one."
+        if error.status != 403:  # known, with few rights
+            raise
+    return None

@@ -1,0 +1,181 @@
+"""Waits until the operator says that Control Plane took a resource, or why it did not.
+
+The program waits, not the provider: a provider's wait holds one of the engine's few slots, cannot outlast
+throttling or a new key's first 401, and ends without a cause.
+"""
+
+import json
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...errors import CplnError
+from ...manifests.metadata import annotations_of
+from ...manifests.names import API_VERSION
+from ...providers.base import Json
+from ...providers.edits import timestamp
+from ...providers.refusals import redacted, refusal, secret_values
+from ..declaration import Declaration
+from ..program import wait_out
+from .cluster import Cluster, KubeError
+from .drift import drift_in_cluster, restoring_patch, synced_object
+from .plan import DECLARED, Plan
+from .site import Site, collection
+
+_NEW_KEY_S = 20
+"""How long a 401 or 403 may only mean that a new key or grant has not spread yet."""
+_VANISHING_S = 40
+"""How long a refusal may only mean that the object being replaced is still there."""
+_FAILURE = re.compile(r"-> status (\d+): (.*)", re.DOTALL)
+_NO_VERDICT = dict.fromkeys(
+    ("lastSyncedGeneration", "lastProcessedGeneration", "validationError", "syncRetries", "lastSyncTime")
+)
+
+
+@dataclass
+class Acceptance:
+    cluster: Cluster
+    site: Site
+    declaration: Declaration
+    plan: Plan
+    resource: Json = field(default_factory=dict)
+
+    @property
+    def _collection(self) -> str:
+        return collection(self.declaration.kind, self.plan.resource["metadata"]["namespace"])
+
+    @property
+    def _name(self) -> str:
+        return str(self.plan.resource["metadata"]["name"])
+
+    @property
+    def _is_secret(self) -> bool:
+        return self.declaration.kind.name == "secret"
+
+    async def run(self) -> Json:
+        """The resource, once it is accepted."""
+        self.resource = self.plan.before if self.plan.unchanged and self.plan.before else await self.read()
+        await self._remove_additions()
+        if self.declaration.lifecycle.wait == "none" and not self.plan.push_again:
+            return self.resource
+        verdict = await self._verdict()
+        unwritten = self.plan.before is not None and _generation(self.plan.before) == _generation(
+            self.resource
+        )
+        if unwritten and (self.plan.push_again or isinstance(verdict, str)):
+            await self._push_again()  # a refusal from an earlier run may no longer stand
+        elif verdict is True:
+            return self.resource
+        if self.declaration.lifecycle.wait != "none":
+            await self._await_verdict()
+        return self.resource
+
+    async def read(self) -> Json:
+        if self._is_secret:
+            found = await self.cluster.get(f"{self._collection}/{self._name}")
+        else:
+            found = await self.cluster.fresh(self._collection, self._name)
+        if found is None:
+            raise CplnError(
+                f"{self.declaration.title} is no longer in the cluster; the operator removes a resource "
+                "whose object was deleted in Control Plane. Run `pulumi up --refresh` to create it again."
+            )
+        return found
+
+    async def _await_verdict(self) -> None:
+        start = time.monotonic()
+
+        async def obstacle() -> str | None:
+            if not self._is_secret:
+                self.resource = await self.read()
+            verdict, waited = await self._verdict(), time.monotonic() - start
+            if verdict is True:
+                return None
+            if isinstance(verdict, str):
+                return self._judge(verdict, waited)
+            late = waited > min(10, self.declaration.timeout_s / 2)
+            cause = await self.site.obstacle(self.declaration.kind, self.declaration.org) if late else None
+            return (
+                cause
+                or "the operator has not come to it. It may be busy, or Control Plane may be slow to answer."
+            )
+
+        what = f"Control Plane to accept {self.declaration.title}"
+        await wait_out(obstacle, what, self.declaration.timeout_s)
+
+    async def _verdict(self) -> bool | str:
+        """True if accepted, the operator's error if it failed, False while there is no word."""
+        holder = self.resource
+        if self._is_secret:  # its status is on a shadow, and its resource version counts as its generation
+            shadows = f"/apis/{API_VERSION}/namespaces/{self.resource['metadata']['namespace']}/secrets"
+            holder = await self.cluster.fresh(shadows, self._name) or {}
+        status, generation = holder.get("status", {}).get("operator"), _generation(self.resource)
+        if (
+            self._is_secret
+            and holder
+            and not status
+            and int(holder["metadata"]["resourceVersion"]) > generation
+        ):
+            notes = annotations_of(holder)  # a new shadow has only these for a whole interval
+            return (
+                notes.get("cpln.io/sync-health-message")
+                or notes.get("cpln.io/sync-health-status") == "Healthy"
+            )
+        if (status or {}).get("lastSyncedGeneration", -1) >= generation:
+            return True
+        if status and status.get("lastProcessedGeneration", -1) >= generation:
+            return str(status.get("validationError") or "") or False
+        return False
+
+    def _judge(self, error: str, waited_s: float) -> str:
+        """Raises for a refusal. For a failure that may pass, says what it is."""
+        secrets = secret_values(synced_object(self.plan.resource))
+        if not (match := _FAILURE.search(error)):
+            return f"the operator cannot reach Control Plane: {redacted(error, secrets)}"
+        status, reply = int(match[1]), {"message": match[2].strip()}
+        with suppress(ValueError, TypeError):
+            reply |= json.loads(match[2])
+        throttled = status == 429 and "quota" not in str(reply["message"]).lower()
+        patience_s = _NEW_KEY_S if status in (401, 403) else _VANISHING_S if self.plan.replacing else 0
+        if status >= 500 or status == 409 or throttled or waited_s < patience_s:
+            return f"Control Plane keeps answering {status}: {redacted(str(reply['message']), secrets)}"
+        if status in (401, 403):
+            reply["message"] = (
+                f"{reply['message']}. The operator's key is revoked, or its account lacks the permission."
+            )
+        raise refusal(self.declaration.title, status, reply, secrets=secrets)
+
+    async def _remove_additions(self) -> None:
+        """Fields that the operator pulled in belong to it, so applying the declaration leaves them."""
+        for _ in range(3):
+            if annotations_of(self.resource).get(DECLARED) != self.plan.annotations[DECLARED]:
+                return  # the engine left the resource out of this update
+            if self.plan.unchanged or not drift_in_cluster(
+                self.declaration.org, self.plan.resource, self.resource
+            ):
+                return
+            try:
+                await self._patch("", restoring_patch(self.plan.resource, self.resource))
+            except KubeError as error:
+                if error.status != 409:
+                    raise
+                self.resource = await self.read()
+
+    async def _push_again(self) -> None:
+        """Makes the operator write now. Without the right to, an old verdict has to do."""
+        try:
+            if self._is_secret:
+                await self._patch("", {"metadata": {"annotations": {"cpln-components/pushed": timestamp()}}})
+            else:
+                await self._patch("/status", {"status": {"operator": _NO_VERDICT}})
+        except KubeError as error:
+            if error.status != 403 or self.plan.push_again:
+                raise
+
+    async def _patch(self, part: str, patch: Json) -> None:
+        self.resource = await self.cluster.request("PATCH", f"{self._collection}/{self._name}{part}", patch)
+
+
+def _generation(resource: Json) -> int:
+    return int(resource["metadata"]["resourceVersion" if resource["kind"] == "Secret" else "generation"])

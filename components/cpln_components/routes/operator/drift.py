@@ -1,0 +1,62 @@
+"""Changes made outside Pulumi, which its Kubernetes provider sees only in part.
+
+The operator copies console edits into the resource, an interval late. The provider compares only the fields
+and list positions that were declared, so it misses an added variable or an opened firewall.
+"""
+
+from collections.abc import Mapping
+
+from ...manifests.custom_resources import from_custom_resource
+from ...manifests.native_secrets import UNSYNCED_ANNOTATION
+from ...models.compare import differences
+from ...providers.base import Json
+from ...providers.edits import without_operator_tags
+from ...providers.ownership import OWNER_TAG
+
+_NOT_THE_OBJECT = ("apiVersion", "kind", "metadata", "status")
+
+
+def synced_object(resource: Json) -> Json:
+    """What the operator sends for a resource."""
+    metadata = resource["metadata"]
+    annotations = {k: v for k, v in metadata.get("annotations", {}).items() if k != UNSYNCED_ANNOTATION}
+    return from_custom_resource({**resource, "metadata": {**metadata, "annotations": annotations}})
+
+
+def drift_in_cluster(org: str, wanted: Json, resource: Json) -> list[str]:
+    declared = synced_object(wanted)
+    return [
+        str(each) for each in differences(declared, synced_object(resource), org=org, gvc=wanted.get("gvc"))
+    ]
+
+
+def drift_in_control_plane(org: str, wanted: Json, live: Json | None) -> list[str]:
+    """A secret's data is not in a list, so a change to it shows once the operator has pulled it."""
+    if live is None:
+        return ["it was deleted"]
+    declared = {
+        name: value
+        for name, value in synced_object(wanted).items()
+        if name != "data" or wanted["kind"] != "Secret"
+    }
+    found = [
+        str(each)
+        for each in differences(declared, without_operator_tags(live), org=org, gvc=wanted.get("gvc"))
+    ]
+    return found + [f"the tag {OWNER_TAG} was removed"] * (OWNER_TAG not in (live.get("tags") or {}))
+
+
+def restoring_patch(wanted: Json, resource: Json) -> Json:
+    """A merge patch that leaves exactly the declared object, which applying it does not."""
+    patch = _exactly(
+        *({k: v for k, v in each.items() if k not in _NOT_THE_OBJECT} for each in (wanted, resource))
+    )
+    return {**patch, "metadata": {"resourceVersion": resource["metadata"]["resourceVersion"]}}
+
+
+def _exactly(wanted: Mapping[str, object], found: Mapping[str, object]) -> Json:
+    patch: Json = dict.fromkeys(found.keys() - wanted.keys())
+    for name, value in wanted.items():
+        other = found.get(name)
+        patch[name] = _exactly(value, other) if isinstance(value, dict) and isinstance(other, dict) else value
+    return patch

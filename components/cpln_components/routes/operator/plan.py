@@ -1,0 +1,251 @@
+"""Decides what to write for one object, from what the cluster and Control Plane hold."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import pulumi
+
+from ...errors import CplnError
+from ...manifests.metadata import annotations_of
+from ...manifests.names import metadata_for
+from ...models.base import UNKNOWN
+from ...models.values import dotted
+from ...providers import shares
+from ...providers.base import Json, digest
+from ...providers.edits import REDEPLOY_TAG, check_replace, needs_redeploy, timestamp, with_unmanaged
+from ...providers.ownership import Owner
+from ...providers.refusals import secret_values
+from ..access import Access
+from ..claims import check_claim, check_nothing_kept_inside, live_objects
+from ..declaration import Declaration
+from ..outputs import has_pending
+from ..program import program
+from ..resources import resource_for
+from . import guard
+from .drift import drift_in_cluster, drift_in_control_plane, synced_object
+from .provider import Manifest
+from .schema import opened, uncarried
+from .site import Installation, Site
+
+DECLARED = "cpln-components/declared"
+"""A fingerprint of what was last written, which tells drift from an edit to the program."""
+RESTORED = "cpln-components/restored"
+"""Changes when there is drift, so that a preview shows an update."""
+REVISION = "cpln-components/revision"
+SECRET_REVISIONS = "cpln-components/secret-revisions"
+REDEPLOYED = "cpln-components/redeployed"
+PARTS = "cpln-components/parts"
+_FOR_PULUMI = {
+    "pulumi.com/patchForce": "true",
+    "pulumi.com/patchFieldManager": "cpln-components",
+    "pulumi.com/deletionPropagationPolicy": "background",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    resource: Json
+    before: Json | None
+    """Our resource as this run found it, unless it is being replaced."""
+    replacing: bool
+    push_again: bool
+    """Control Plane differs, and the operator has not noticed yet."""
+
+    @property
+    def annotations(self) -> Json:
+        return dict(self.resource["metadata"]["annotations"])
+
+    @property
+    def unchanged(self) -> bool:
+        before = annotations_of(self.before or {})
+        return not self.push_again and all(
+            before.get(key) == self.annotations.get(key) for key in (DECLARED, RESTORED)
+        )
+
+
+@dataclass
+class Planner:
+    access: Access
+    site: Site
+    installation: Installation | None
+    declaration: Declaration
+    namespace: str
+    namespace_patch: Manifest | None
+
+    async def plan(self) -> Plan:
+        declaration, life = self.declaration, self.declaration.lifecycle
+        body = (await declaration.resolved).value
+        if self.installation:
+            await self.installation.connected.urn.future()
+        holder = await self.site.holder(self.namespace, self.namespace_patch)
+        owner = Owner(program().stack, holder or "k8s-new", life.keep, declaration.shared)
+        listed = await live_objects(self.access, declaration)
+        live = (listed or {}).get(declaration.name)
+        here = await self._checked_resource(body, owner, listed)
+        ours = here if here and guard.owner_of(here) else None
+        if live and not owner.holds(Owner.of(live)) and not (ours and Owner.of(live) is None):
+            await check_claim(self.access, declaration, body, live, owner)
+        if live and declaration.kind.name == "gvc":
+            await check_nothing_kept_inside(self.access, declaration, live)
+        replacing = self._check_immutable(body, here, live, known_absent=listed is not None and not live)
+
+        notes = dict(annotations_of(ours or {}))
+        body, carried = await self._with_live_parts(body, notes, here, live, can_read=listed is not None)
+        resource = resource_for(declaration, body, self.namespace, owner if holder else None)
+        await self._check_carried(body, resource)
+        annotations = resource["metadata"]["annotations"]
+        annotations |= _FOR_PULUMI | carried
+        annotations[guard.PROVIDER] = guard.provider_mark(
+            declaration.title, notes, *await self.site.identity()
+        )
+        if declaration.kind.name == "secret":
+            annotations[REVISION] = _revision(resource, ours)
+        public = {
+            key: value for key, value in resource.items() if key != "data" or resource["kind"] != "Secret"
+        }
+        hides = declaration.kind.name != "secret" and secret_values(body)
+        annotations[DECLARED] = UNKNOWN if has_pending(resource) else digest(annotations if hides else public)
+
+        push_again = False
+        if restored := notes.get(RESTORED):
+            annotations[RESTORED] = restored
+        if ours and not replacing and not has_pending(resource):
+            same = notes.get(DECLARED) == annotations[DECLARED]
+            push_again = self._note_drift(resource, ours, listed) if same else False
+        return Plan(resource, None if replacing else here, replacing, push_again)
+
+    async def _checked_resource(
+        self, body: Json, owner: Owner, listed: dict[str, Json] | None
+    ) -> Json | None:
+        """The resource that has our namespace and name. Other namespaces matter when tags cannot be read."""
+        declaration, here = self.declaration, None
+        found = await self.site.resources(declaration.kind, self.namespace, everywhere=listed is None)
+        for resource in found.get(metadata_for(declaration.name, self.namespace)["name"], ()):
+            if resource["metadata"]["namespace"] == self.namespace:
+                guard.check_resource_here(declaration, body, resource, owner)
+                here = resource
+            elif guard.is_same_object(declaration, resource):
+                guard.check_resource_elsewhere(declaration, resource, owner)
+        if declaration.lifecycle.adopt and here is None and listed is None and program().applying:
+            raise CplnError(
+                f"{declaration.title}: adopt=True compares it with what exists, which takes a Control Plane "
+                "token that can view it. Set CPLN_TOKEN or the config cpln:token."
+            )
+        return here
+
+    def _check_immutable(
+        self, body: Json, here: Json | None, live: Json | None, *, known_absent: bool
+    ) -> bool:
+        before = live or (synced_object(here) if here else None)
+        # Pulumi replaces a Secret whose type changes even if Control Plane never had it; that loses nothing.
+        if before is None or known_absent:
+            return False
+        held = guard.owner_of(here) if here else Owner.of(before)
+        allowed = self.declaration.lifecycle.allow_replace
+        return check_replace(
+            self.declaration.org, before, body, allow_replace=allowed, was_kept=bool(held and held.keep)
+        )
+
+    async def _with_live_parts(
+        self, body: Json, notes: Json, here: Json | None, live: Json | None, *, can_read: bool
+    ) -> tuple[Json, Json]:
+        """The operator writes objects whole, so what others manage must be in the resource."""
+        declaration = self.declaration
+        carried: Json = {}
+        if (declaration.shared or declaration.unmanaged) and can_read and program().applying:
+            live = await self.access.call(lambda client: client.find(declaration.path))
+        if declaration.shared:
+            if not can_read and program().applying:
+                raise CplnError(
+                    f"{declaration.title}: shared=True needs a Control Plane token that can view it."
+                )
+            carried[PARTS] = (
+                UNKNOWN if has_pending(body) else json.dumps(sorted(shares.parts_of(body, declaration.org)))
+            )
+        current = live or (synced_object(here) if here else None)
+        if current and declaration.shared:
+            formerly = (
+                json.loads(notes[PARTS]) if PARTS in notes else _formerly_whole(here, notes, declaration.org)
+            )
+            body = shares.merged(body, current, declaration.org, formerly=formerly)
+        if current:
+            body = with_unmanaged(body, current, declaration.unmanaged)
+        revisions = await declaration.revisions()
+        stamp = tag = notes.get(REDEPLOYED)
+        if stamp and here:
+            tag = here.get("tags", {}).get(REDEPLOY_TAG, stamp)
+        if needs_redeploy(json.loads(notes.get(SECRET_REVISIONS, "{}")), revisions):
+            stamp = tag = timestamp() if program().applying else UNKNOWN
+        if revisions:
+            carried[SECRET_REVISIONS] = (
+                UNKNOWN if has_pending(revisions) else json.dumps(revisions, sort_keys=True)
+            )
+        if stamp and body.get("tags") is not UNKNOWN:
+            carried[REDEPLOYED] = stamp
+            body = {**body, "tags": {**body.get("tags", {}), REDEPLOY_TAG: tag}}
+        return body, carried
+
+    async def _check_carried(self, body: Json, resource: Json) -> None:
+        declaration = self.declaration
+        if declaration.kind.name == "secret":
+            return _check_secret(declaration, body, resource)
+        crd = await self.site.crd(declaration.kind)
+        if crd and self.installation:  # this update may be the one that opens it
+            crd = program().once((self.site, "opened", declaration.kind.name), lambda: opened(crd or {}))
+        if crd and (paths := uncarried(crd, resource)):
+            raise CplnError(
+                f"{declaration.title}: the operator's CRD in this cluster would drop or refuse "
+                f"{', '.join(map(dotted, paths))}. Install the operator with Operator(...), whose CRDs carry "
+                "every field that this release knows, or declare the object with Org.api."
+            )
+        return None
+
+    def _note_drift(self, resource: Json, ours: Json, listed: dict[str, Json] | None) -> bool:
+        """Marks the resource if it has drifted, and says whether only Control Plane shows that."""
+        declaration = self.declaration
+        found = drift_in_cluster(declaration.org, resource, ours)
+        mark = digest(found, ours["metadata"].get("generation"))
+        push_again = not found and listed is not None and _was_synced(ours)
+        if push_again and listed is not None:
+            found = drift_in_control_plane(declaration.org, resource, listed.get(declaration.name))
+            mark = digest(found)
+        if not found:
+            return False
+        resource["metadata"]["annotations"][RESTORED] = mark
+        lines = "".join(f"\n  {line}" for line in found)
+        pulumi.log.warn(f"{declaration.title} was changed outside Pulumi; an update restores it:{lines}")
+        return push_again
+
+
+def _was_synced(resource: Json) -> bool:
+    """A Secret has neither number."""
+    synced = resource.get("status", {}).get("operator", {}).get("lastSyncedGeneration")
+    return bool(synced == resource["metadata"].get("generation"))
+
+
+def _formerly_whole(here: Json | None, notes: Json, org: str) -> list[str]:
+    """Before an object was shared, all of its parts were its owner's."""
+    return list(shares.parts_of(synced_object(here), org)) if here and notes else []
+
+
+def _revision(resource: Json, ours: Json | None) -> Any:
+    if ours and ours.get("data") == resource["data"] and REVISION in annotations_of(ours):
+        return annotations_of(ours)[REVISION]
+    return timestamp() if program().applying or program().mocked else UNKNOWN
+
+
+def _check_secret(declaration: Declaration, body: Json, resource: Json) -> None:
+    if not resource["data"]:
+        raise CplnError(
+            f"{declaration.title} has no values, and the operator cannot sync an empty Secret. Add one."
+        )
+    tags = body.get("tags")
+    lost = [f"tag {key}" for key in tags if not key.startswith("cpln.io/")] if isinstance(tags, dict) else []
+    if body.get("description", body["name"]) != body["name"]:
+        lost.insert(0, "description")
+    if lost:
+        pulumi.log.warn(
+            f"{declaration.title}: the operator cannot carry a secret's {', '.join(lost)}, so Control Plane "
+            "will not have that. It carries tags that start with cpln.io/; Org.api carries everything."
+        )

@@ -1,0 +1,67 @@
+"""A Kubernetes provider on which no routine change deletes a live object."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from ..outputs import Gated
+from ..program import program
+
+_ANY_TYPE = "kubernetes:core/v1:Namespace"
+
+
+class ClusterProvider(k8s.Provider):
+    """A class of its own because `enable_secret_mutable` cannot be read off a plain provider."""
+
+
+def cluster_provider(
+    name: str,
+    *,
+    kubeconfig: pulumi.Input[str] | None = None,
+    context: pulumi.Input[str] | None = None,
+    cluster_identifier: pulumi.Input[str] | None = None,
+    opts: pulumi.ResourceOptions | None = None,
+    **settings: Any,
+) -> k8s.Provider:
+    """A Kubernetes provider that updates Secrets in place and survives a changed kubeconfig.
+
+    A plain one replaces a Secret whose value changes, and everything when the server's address or CA does;
+    the operator then deletes the live objects. `cluster_identifier` (default: `name`) says which cluster
+    this is. `settings` are further arguments of `pulumi_kubernetes.Provider`.
+    """
+    return ClusterProvider(
+        name,
+        kubeconfig=kubeconfig,
+        context=context,
+        cluster_identifier=name if cluster_identifier is None else cluster_identifier,
+        enable_secret_mutable=True,
+        opts=opts,
+        **settings,
+    )
+
+
+def provider_for(
+    resource: pulumi.Resource, fallback: pulumi.ProviderResource | None = None
+) -> pulumi.ProviderResource:
+    """The caller's provider, or else the library's, which follows the `kubernetes:` config."""
+
+    def make() -> pulumi.ProviderResource:
+        config = pulumi.Config("kubernetes")
+        return cluster_provider(
+            "cpln-cluster", kubeconfig=config.get_secret("kubeconfig"), context=config.get("context")
+        )
+
+    return resource.get_provider(_ANY_TYPE) or fallback or program().once("kubernetes provider", make)
+
+
+class Manifest(Gated):
+    """Any Kubernetes object, from plain data. The SDK's generic class has no top-level `org`."""
+
+    def __init__(
+        self, type_: str, name: str, fields: Mapping[str, Any], opts: pulumi.ResourceOptions
+    ) -> None:
+        group, _, kind = type_.partition(":")
+        typed = {"apiVersion": group.removeprefix("core/"), "kind": kind.removesuffix("Patch")}
+        super().__init__(f"kubernetes:{type_}", name, {**fields, **typed}, opts)

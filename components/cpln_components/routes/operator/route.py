@@ -1,0 +1,133 @@
+"""Registers an object's resource between its checks and its wait."""
+
+from typing import Any
+
+import pulumi
+
+from ...errors import CplnError
+from ...manifests.names import API_VERSION, metadata_for
+from ...models.base import UNKNOWN
+from ...providers.base import Json
+from ...providers.edits import immutable_paths
+from ...providers.refusals import secret_fields
+from ...providers.shares import SHARED_FIELD
+from ..access import Access
+from ..declaration import Declaration, Placed
+from ..outputs import as_input, spread
+from ..program import program
+from ..resources import namespace_for
+from .acceptance import Acceptance
+from .plan import REVISION, Plan, Planner
+from .provider import ClusterProvider, Manifest, provider_for
+from .site import Installation, site_of
+
+
+class OperatorRoute:
+    def __init__(
+        self,
+        access: Access,
+        provider: pulumi.ProviderResource | None,
+        namespace: str | None,
+        create_namespaces: bool,
+        installation: Installation | None = None,
+    ) -> None:
+        self.access = access
+        self.provider = provider
+        self.namespace = namespace
+        self.create_namespaces = create_namespaces
+        self.installation = installation
+
+    def place(self, declaration: Declaration, parent: pulumi.Resource) -> Placed:
+        kind, life = declaration.kind, declaration.lifecycle
+        site = site_of(self.provider or provider_for(parent))
+        namespace = namespace_for(declaration, self.namespace)
+        self._check(declaration, site.provider, namespace)
+        patch = site.namespace(namespace) if self.create_namespaces else None
+        planner = Planner(self.access, site, self.installation, declaration, namespace, patch)
+        plan = program().task(planner.plan())
+
+        async def inputs() -> Json:
+            planned = await plan
+            await program().task_once(
+                (site, "crowded", kind.name), lambda: site.warn_if_crowded(kind, self.installation)
+            )
+            if program().applying and not planned.unchanged:
+                await site.await_operator(declaration, namespace)
+            return dict(as_input(planned.resource, secret_fields(kind.name)))
+
+        is_secret = kind.name == "secret"
+        options = declaration.child_options(
+            parent,
+            *filter(None, (patch, self.installation.connected if self.installation else None)),
+            provider=site.provider,
+            additional_secret_outputs=["data"] if is_secret else None,
+            custom_timeouts=pulumi.CustomTimeouts(delete=f"{life.timeout_s or 300:g}s"),
+            replace_on_changes=immutable_paths(kind.name) if life.allow_replace else None,
+            delete_before_replace=life.allow_replace or None,
+        )
+        resource = Manifest(
+            "core/v1:Secret" if is_secret else f"{API_VERSION}:{kind.crd_kind}",
+            declaration.state_name,
+            spread(program().task(inputs()), _fields(declaration)),
+            options,
+        )
+
+        async def acceptance() -> Acceptance | None:
+            cluster = await site.cluster()
+            waits = cluster and program().applying and await resource.written()
+            return Acceptance(cluster, site, declaration, await plan) if cluster and waits else None
+
+        async def accepted() -> Any:
+            waiter = await acceptance()
+            return _observed(await waiter.run() if waiter else (await plan).before)
+
+        async def look_again() -> Json | None:
+            waiter = await acceptance()
+            return dict(_observed(await waiter.read())) if waiter else None
+
+        async def revision() -> Any:
+            planned: Plan = await plan
+            return planned.annotations[REVISION]
+
+        return Placed(resource, program().task(accepted()), revision, look_again)
+
+    def _check(self, declaration: Declaration, provider: pulumi.ProviderResource, namespace: str) -> None:
+        kind, title, given = declaration.kind, declaration.title, declaration.lifecycle.opts.provider
+        if given is not None and given.package == "kubernetes" and given is not provider:
+            raise CplnError(f"{title} names another provider than its org's. Remove it from opts.")
+        if kind.name == "secret" and not isinstance(provider, ClusterProvider):
+            raise CplnError(
+                f"{title} is on a plain Kubernetes provider, where a new value would replace the Secret and "
+                "the operator would delete the real one. Make the provider with "
+                "cpln_components.cluster_provider(...), under the same name."
+            )
+        managed = self.installation and self.installation.manage_kinds
+        if managed and kind.name != "secret" and kind.crd_kind not in managed:
+            raise CplnError(
+                f"{title}: the operator does not manage this kind. Add {kind.name!r} to manage_kinds."
+            )
+        slot = (provider, namespace, kind.name, metadata_for(declaration.name, namespace)["name"])
+        if (first := program().once(slot, lambda: title)) != title:
+            raise CplnError(
+                f"{title} and {first} would be the same resource in namespace {namespace!r}. "
+                "Rename one, or give them different namespaces."
+            )
+
+
+def _fields(declaration: Declaration) -> set[str]:
+    """The top-level fields that the resource may have."""
+    if declaration.kind.name == "secret":
+        return {"metadata", "type", "data"}
+    shared = [SHARED_FIELD[declaration.kind.name]] if declaration.shared else []
+    return {"metadata", "org", "tags", *declaration.given, *shared} - {"kind", "name"}
+
+
+def _observed(resource: Json | None) -> Any:
+    if resource is None:
+        return UNKNOWN
+    status = resource.get("status", {})
+    return {
+        "status": {
+            key: value for key, value in status.items() if key not in ("operator", "phase", "conditions")
+        }
+    }

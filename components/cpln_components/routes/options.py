@@ -1,0 +1,115 @@
+"""The options that every kind takes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal, Self, TypedDict, get_args
+
+import pulumi
+
+from ..errors import CplnError
+
+Wait = Literal["accepted", "ready", "none"]
+
+
+class Options(TypedDict, total=False):
+    keep: bool | None
+    """Removing it leaves the object in Control Plane. Default: the org's, or on with `adopt`."""
+    adopt: bool
+    """Take over an object that exists, if the declaration matches it."""
+    allow_replace: bool
+    """An immutable field may change, by deleting the object and creating it anew."""
+    allow_delete: bool
+    """Lifts the Pulumi `protect` that a volume set has by default."""
+    wait: Wait | None
+    """What a green update means. Default: the org's, which is `accepted`."""
+    timeout_s: float | None
+    """How long to wait. Default: the org's, or 300 and a second for each object in the program."""
+    waive: Mapping[str, str] | None
+    """Guardrail rules that do not apply to this object, each with its reason."""
+    opts: pulumi.ResourceOptions | None
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """What an org gives the objects that do not say."""
+
+    keep: bool = False
+    wait: Wait = "accepted"
+    timeout_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    """One object's options, checked and with the defaults filled in."""
+
+    keep: bool
+    adopt: bool
+    allow_replace: bool
+    allow_delete: bool
+    wait: Wait
+    timeout_s: float | None
+    waivers: dict[str, str]
+    opts: pulumi.ResourceOptions
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        options: Options,
+        defaults: Defaults,
+        *,
+        kept_because: str | None,
+        arguments: Iterable[str] = (),
+    ) -> Self:
+        for name in options.keys() - Options.__annotations__.keys():
+            close = get_close_matches(name, [*Options.__annotations__, *arguments], n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else "Fields without a shortcut go in spec=."
+            raise CplnError(f"{title} takes no argument {name!r}. {hint}")
+        for name, value in options.items():
+            if name in ("keep", "adopt", "allow_replace", "allow_delete") and value not in (
+                True,
+                False,
+                None,
+            ):
+                raise CplnError(f"{title}: {name} must be a plain True or False.")
+        opts = options.get("opts") or pulumi.ResourceOptions()
+        if opts.import_ or opts.id:
+            raise CplnError(f"{title}: use adopt=True or .existing(...) instead of Pulumi's import_ and id.")
+        adopt, keep = bool(options.get("adopt")), options.get("keep")
+        if keep is False and kept_because:
+            raise CplnError(f"{title} is always kept, because {kept_because}. Remove keep=False.")
+        if keep is None:
+            keep = bool(kept_because or adopt or defaults.keep or opts.retain_on_delete)
+        if keep and options.get("allow_replace"):
+            raise CplnError(f"{title} is kept, and allow_replace=True would delete it. Add keep=False.")
+        wait = options.get("wait") or defaults.wait
+        timeout_s = defaults.timeout_s if options.get("timeout_s") is None else options["timeout_s"]
+        check_waiting(title, wait, timeout_s)
+        return cls(
+            keep=keep,
+            adopt=adopt,
+            allow_replace=bool(options.get("allow_replace")),
+            allow_delete=bool(options.get("allow_delete")),
+            wait=wait,
+            timeout_s=timeout_s,
+            waivers=checked_waivers(title, options.get("waive")),
+            opts=opts,
+        )
+
+
+def check_waiting(title: str, wait: object, timeout_s: object) -> None:
+    if wait not in get_args(Wait):
+        raise CplnError(f'{title}: wait={wait!r} is not one of "accepted", "ready" and "none".')
+    if timeout_s is not None and not (isinstance(timeout_s, int | float) and timeout_s > 0):
+        raise CplnError(f"{title}: timeout_s={timeout_s!r} must be a number of seconds above 0.")
+
+
+def checked_waivers(title: str, waive: object) -> dict[str, str]:
+    if waive is None:
+        return {}
+    if not isinstance(waive, Mapping) or not all(isinstance(r, str) and r.strip() for r in waive.values()):
+        raise CplnError(
+            f'{title}: each waiver needs a reason, as in waive={{"pinned-image": "Rebuilt nightly."}}.'
+        )
+    return dict(waive)

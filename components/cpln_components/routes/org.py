@@ -1,0 +1,141 @@
+"""An org, and the route by which objects reach it."""
+
+import os
+import re
+from typing import Self
+
+import pulumi
+
+from ..errors import CplnError
+from ..manifests.names import OPERATOR_NAMESPACE
+from ..models.base import NAME
+from ..providers.base import Json
+from . import lookups
+from .access import Access, access_for
+from .api import ApiRoute, always_exists
+from .declaration import Route
+from .options import Defaults, Wait, check_waiting
+
+_API_ONLY_KINDS = ("mk8s", "serviceaccount", "agent")
+
+
+class Org:
+    """Made by `Org.api`, `Org.operator`, `Org.files` or `Operator.connect`.
+
+    `keep`, `wait` and `timeout_s` are defaults for the org's objects. `token_key` names the config key that
+    holds this org's token, where it is not `cpln:token`.
+    """
+
+    name: str
+
+    def __init__(self, name: str, *, _access: Access, _route: Route | None, _defaults: Defaults) -> None:
+        check_org_name(name)
+        check_waiting(f"org {name}", _defaults.wait, _defaults.timeout_s)
+        self.name = name
+        self._access = _access
+        self._route = _route
+        self._defaults = _defaults
+        self._secrets_by_api = False
+
+    @classmethod
+    def api(
+        cls,
+        name: str,
+        *,
+        keep: bool = False,
+        wait: Wait = "accepted",
+        timeout_s: float | None = None,
+        token_key: str | None = None,
+    ) -> Self:
+        """Objects are written straight to the Control Plane API. No cluster is needed."""
+        return cls(
+            name, _access=access_for(token_key), _route=None, _defaults=Defaults(keep, wait, timeout_s)
+        )
+
+    @classmethod
+    def operator(
+        cls,
+        name: str,
+        *,
+        provider: pulumi.ProviderResource | None = None,
+        namespace: str | None = None,
+        create_namespaces: bool = True,
+        keep: bool = False,
+        wait: Wait = "accepted",
+        timeout_s: float | None = None,
+        token_key: str | None = None,
+    ) -> Self:
+        """Objects become custom resources for an operator that another stack or a person installed.
+
+        Without `provider`, each object uses its parent's, or else one made by `cluster_provider`.
+        `namespace` holds them all, in place of one for the org and one for each GVC.
+        """
+        from .operator.route import OperatorRoute  # the other routes never load the Kubernetes libraries
+
+        access = access_for(token_key)
+        route = OperatorRoute(access, provider, checked_namespace(name, namespace), create_namespaces)
+        return cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
+
+    @classmethod
+    def files(
+        cls,
+        name: str,
+        folder: str | os.PathLike[str],
+        *,
+        namespace: str | None = None,
+        keep: bool = False,
+        wait: Wait = "accepted",
+        timeout_s: float | None = None,
+        token_key: str | None = None,
+    ) -> Self:
+        """Objects become custom resources in `folder`, for Argo CD or Flux. Secrets go through the API."""
+        from .files import FilesRoute
+
+        access = access_for(token_key)
+        route = FilesRoute(access, folder, checked_namespace(name, namespace))
+        org = cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
+        org._secrets_by_api = True
+        return org
+
+    def locations(self) -> pulumi.Output[list[str]]:
+        """The names of the org's enabled locations."""
+        return lookups.lookup(
+            self._access, "locations", lambda api: lookups.enabled_locations(api, self.name)
+        )
+
+    def image_digest(self, image: str) -> pulumi.Output[str]:
+        """The digest that `NAME:TAG` has now in the org's registry."""
+        return lookups.lookup(self._access, image, lambda api: lookups.image_digest(api, self.name, image))
+
+    def latest_image(self, repository: str) -> pulumi.Output[str]:
+        """`//image/NAME:TAG` for the tag last pushed to a repository of the org's registry."""
+        return lookups.lookup(
+            self._access, repository, lambda api: lookups.latest_image(api, self.name, repository)
+        )
+
+    def _route_for(self, body: Json) -> Route:
+        """By kind and type alone, so that no edit moves an object between routes."""
+        secret_by_api = body["kind"] == "secret" and (self._secrets_by_api or body["type"] == "ecr")
+        if self._route is None or secret_by_api or body["kind"] in _API_ONLY_KINDS or always_exists(body):
+            return ApiRoute(self._access)
+        return self._route
+
+
+def check_org_name(name: object) -> None:
+    if not isinstance(name, str) or not NAME.matches(name) or len(name) > 64:
+        shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
+        raise CplnError(f"An org's name must be plain text, not {shown}: {NAME.fix}.")
+
+
+def checked_namespace(org: str, namespace: str | None) -> str | None:
+    if namespace is None:
+        return None
+    if not isinstance(namespace, str) or not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+        raise CplnError(
+            f"org {org}: namespace must be plain text of up to 63 lower-case letters, digits and hyphens."
+        )
+    if namespace == OPERATOR_NAMESPACE:
+        raise CplnError(
+            f"org {org}: the operator syncs no Secret from {namespace!r}. Choose another namespace."
+        )
+    return namespace

@@ -1,0 +1,60 @@
+"""The custom resource for an object, as the operator and files routes both write it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..manifests.custom_resources import to_custom_resource
+from ..manifests.names import POLICY_ANNOTATION, default_namespace
+from ..models.base import UNKNOWN
+from ..providers.base import Json
+from ..providers.ownership import OWNER_TAG, Owner
+from .declaration import Declaration
+from .outputs import has_pending
+
+WAIVERS = "cpln-components/waivers"
+_CLOSED_FIREWALL = {
+    "external": {"inboundAllowCIDR": [], "outboundAllowCIDR": [], "outboundAllowHostname": []},
+    "internal": {"inboundAllowType": "none", "inboundAllowWorkload": []},
+}
+
+
+def namespace_for(declaration: Declaration, chosen: str | None) -> str:
+    gvc = declaration.name if declaration.kind.name == "gvc" else declaration.gvc
+    return chosen or default_namespace(declaration.org, gvc)
+
+
+def resource_for(declaration: Declaration, body: Json, namespace: str, owner: Owner | None) -> Json:
+    """`owner` is None while a preview cannot know it."""
+    tag = UNKNOWN if owner is None else str(owner)
+    if body["kind"] == "secret":
+        resource = _native_secret(declaration.org, body, namespace)
+    else:
+        if body["kind"] == "workload":
+            body = _filled(body, {"spec": {"firewallConfig": _CLOSED_FIREWALL}})
+        body = _filled(body, {"tags": {}})
+        if body["tags"] is not UNKNOWN:
+            body["tags"] = {**body["tags"], OWNER_TAG: tag}
+        resource = to_custom_resource(body, org=declaration.org, namespace=namespace)
+    annotations = resource["metadata"].setdefault("annotations", {})
+    annotations[OWNER_TAG] = tag  # the tag follows edits in the console; this does not
+    if declaration.lifecycle.keep:
+        annotations[POLICY_ANNOTATION] = "keep"
+    if declaration.lifecycle.waivers:
+        annotations[WAIVERS] = json.dumps(declaration.lifecycle.waivers, sort_keys=True)
+    return resource
+
+
+def _native_secret(org: str, body: Json, namespace: str) -> Json:
+    known = {name: value for name, value in body.items() if not has_pending(value)}
+    if "data" in known:
+        return to_custom_resource(known, org=org, namespace=namespace)
+    empty = to_custom_resource({**known, "type": "opaque", "data": {}}, org=org, namespace=namespace)
+    return empty | {"type": body["type"], "data": UNKNOWN}
+
+
+def _filled(value: Any, defaults: Any) -> Any:
+    """`value`, with `defaults` wherever it says nothing."""
+    if not isinstance(value, Mapping) or not isinstance(defaults, Mapping):
+        return value
+    return {**value, **{key: _filled(value.get(key, default), default) for key, default in defaults.items()}}
