@@ -1,6 +1,8 @@
 """ArgoApplication on a real API server that has Argo CD's CRD. Argo CD itself doesn't run here."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -105,6 +107,35 @@ def test_two_applications_share_argocd_cm_and_leave_it_as_it_was(cpln_sandbox, s
     stack.destroy()
     assert get("configmap", "argocd-cm")["data"] == THEIRS
     assert get("applications.argoproj.io")["items"] == []
+
+
+def test_under_mocks_it_needs_no_cluster(tmp_path):
+    program = """
+import pulumi
+from cpln_components import ArgoApplication
+
+class Mocks(pulumi.runtime.Mocks):
+    def new_resource(self, args):
+        print(args.typ)
+        return args.name, args.inputs
+    def call(self, args):
+        return {}
+
+pulumi.runtime.set_mocks(Mocks(), preview=False)
+
+@pulumi.runtime.test
+def declare():
+    ArgoApplication("shop", repository="https://git.example/shop.git", path="deploy")
+
+declare()
+"""
+    env = {"KUBECONFIG": str(tmp_path / "none")}
+    done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.split()[-2:] == [
+        "kubernetes:core/v1:ConfigMapPatch",
+        "kubernetes:argoproj.io/v1alpha1:Application",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -38,8 +38,8 @@ def doctor(
     """
     from cpln_components.doctor import Cluster, examine
 
-    with Cluster(str(kubeconfig) if kubeconfig else None, context) as cluster:
-        findings = examine(cluster, org=org, grace_s=grace_s)
+    cluster = Cluster(str(kubeconfig) if kubeconfig else None, context)
+    findings = examine(cluster, org=org, grace_s=grace_s)
     errors = sum(finding.severity == "error" for finding in findings)
     if output is Format.JSON:
         typer.echo(json.dumps({"healthy": not findings, "findings": list(map(vars, findings))}, indent=2))

@@ -10,6 +10,7 @@ import pulumi
 
 from ..errors import CplnError
 from ..models.kinds import KINDS
+from ..routes.program import program
 from . import maintenance_objects as objects
 from .maintenance_lookup import Connection, Unreachable
 from .maintenance_objects import Child
@@ -107,7 +108,8 @@ class ArgoApplication(pulumi.ComponentResource):
             "Choose another name, or delete that Application (without its finalizer, or its objects go too):"
         )
         named = objects.manifest(body["apiVersion"], body["kind"], name, namespace)
-        own = pulumi.ResourceOptions(parent=self, depends_on=objects.unclaimed(self, who, [named], fix))
+        free = [] if program().mocked else objects.unclaimed(self, who, [named], fix)
+        own = pulumi.ResourceOptions(parent=self, depends_on=free)
         if health_checks:
             settings = asyncio.ensure_future(self._settings(namespace))
             config = objects.manifest("v1", "ConfigMap", "argocd-cm", namespace)
@@ -146,6 +148,8 @@ class ArgoApplication(pulumi.ComponentResource):
         """The health checks, less those whose keys hold someone else's script."""
         await self.urn.future()  # resolves after `depends_on`, which may be Argo CD's own install
         wanted, preview = health_entries(), pulumi.runtime.is_dry_run()
+        if program().mocked:
+            return wanted
         try:
             live = await (await Connection.of(self)).get(
                 f"/api/v1/namespaces/{namespace}/configmaps/argocd-cm"

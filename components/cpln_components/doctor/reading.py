@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 from http import HTTPStatus
-from typing import Any, Self
+from typing import Any
 
-from lightkube.config import client_adapter
-from lightkube.config.kubeconfig import KubeConfig
-
-from ..cluster.maintenance_lookup import Connection, Unreachable, single_context
 from ..errors import CplnError
+from ..routes.operator.kubeconfig import Connection, Unreachable
 from .findings import Finding
 
 Json = dict[str, Any]
@@ -26,30 +23,17 @@ class Cluster:
         self.gaps: list[Finding] = []
         """One warning for each thing that could not be read."""
         try:
-            found = Connection.parse(kubeconfig, context)
+            self._connection = Connection.parse(kubeconfig, context)
         except Unreachable as error:
             raise CplnError(f"No cluster to examine: {error}. Give --kubeconfig or --context.") from None
-        self._connection = found
-        self._http: Any = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._http:
-            self._http.close()
 
     def get(self, path: str, *, accept: str = "application/json", **params: object) -> Json | None:
         """None after a 404."""
         server = self._connection.cluster.get("server")
         try:
-            self._http = self._http or self._client()
-            reply = self._http.get(path, params=params, headers={"Accept": accept})
-        except Exception as error:  # TLS, a login plugin, the network: the fix is the same for all
-            cause = str(error).partition("\n")[0] or type(error).__name__
-            raise CplnError(
-                f"Cannot reach the cluster at {server}: {cause}. Check that kubectl can."
-            ) from None
+            reply = self._connection.send("GET", path, params=params, headers={"Accept": accept})
+        except Unreachable as error:
+            raise CplnError(f"Cannot reach the cluster at {error}. Check that kubectl can.") from None
         if reply.status_code == HTTPStatus.NOT_FOUND:
             return None
         if reply.status_code == HTTPStatus.FORBIDDEN:
@@ -73,16 +57,6 @@ class Cluster:
             params["continue"] = page["metadata"].get("continue")
             if not params["continue"]:
                 return
-
-    def _client(self) -> Any:
-        cluster, user = self._connection.cluster, self._connection.user
-        config = KubeConfig.from_dict(single_context("doctor", cluster, user)).get()
-        assert config is not None
-        client = client_adapter.Client(
-            config, client_adapter.ConnectionParams(proxy=cluster.get("proxy-url"))
-        )
-        client.timeout = 30
-        return client
 
 
 def at(tree: Any, *path: str) -> Any:
