@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from cpln_components.cli import check_api, doctor, policies, report, validate
+from cpln_components.cli import check_api, convert, doctor, export, policies, report, validate
 from cpln_components.errors import CplnError
 
 __all__ = ["main"]
@@ -24,6 +24,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.command()(validate.validate)
+app.command()(convert.convert)
+app.command()(export.export)
 app.command()(report.report)
 app.command()(policies.init_policies)
 app.command()(doctor.doctor)

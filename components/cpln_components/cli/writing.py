@@ -1,0 +1,114 @@
+"""What `convert` and `export` share: their options, and writing all of the output or none of it."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cpln_components.errors import CplnError
+
+if TYPE_CHECKING:
+    from cpln_components.codegen.objects import Written
+
+
+class Target(StrEnum):
+    CRD = "crd"
+    MANIFEST = "manifest"
+    PYTHON = "python"
+
+
+def _a_namespace(value: str | None) -> str | None:
+    if value is not None and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", value):
+        raise typer.BadParameter(f"{value!r} is not a namespace; use up to 63 of a-z, 0-9 and '-'")
+    return value
+
+
+def _a_file_to_write(path: Path | None) -> Path | None:
+    if path is not None and str(path) == "-":
+        return None
+    if path is not None and not path.parent.is_dir():
+        raise typer.BadParameter(f"there is no folder {str(path.parent)!r}")
+    if path is not None and path.exists() and not path.is_file():
+        raise typer.BadParameter(f"{str(path)!r} is not a file; give a file's name")
+    return path
+
+
+To = Annotated[Target, typer.Option("--to", help="Custom resources, `cpln apply` YAML, or a Pulumi program.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "--output", "-o", metavar="FILE", callback=_a_file_to_write, help="Write here, all or nothing."
+    ),
+]
+Namespace = Annotated[
+    str | None,
+    typer.Option(
+        "--namespace", metavar="NAME", callback=_a_namespace, help="crd: one namespace, not one for each GVC."
+    ),
+]
+SetConfig = Annotated[
+    str | None,
+    typer.Option(
+        "--set-config",
+        metavar="STACK",
+        help="python: store secret values, encrypted, in this stack's config.",
+    ),
+]
+
+
+def check_options(to: Target, *, namespace: str | None, set_config: str | None, reveal: bool) -> None:
+    if namespace and to is not Target.CRD:
+        raise typer.BadParameter("it is only for --to crd", param_hint="--namespace")
+    if set_config is not None and to is not Target.PYTHON:
+        raise typer.BadParameter("it is only for --to python", param_hint="--set-config")
+    if set_config is not None and reveal:
+        raise typer.BadParameter(
+            "--reveal puts the values in the program; choose one", param_hint="--set-config"
+        )
+
+
+@contextmanager
+def working() -> Iterator[Callable[[str], None]]:
+    """Gives a function that shows progress on a terminal, and makes a missing org or GVC a wrong call."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from cpln_components.codegen.objects import ScopeNeeded
+
+    try:
+        with Console(stderr=True, quiet=not sys.stderr.isatty()).status("Reading") as status:
+            yield lambda text: status.update(Text(text))
+    except ScopeNeeded as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(2) from None
+
+
+def deliver(written: "Written", output: Path | None, *, private: bool) -> None:
+    """`private` text holds secret values, so its file is for its owner alone."""
+    if output is None:
+        sys.stdout.write(written.text)
+        sys.stdout.flush()
+    else:
+        try:
+            _replace(output.resolve(), written.text, private)
+        except OSError as error:
+            raise CplnError(f"Could not write {output}: {error.strerror}.") from None
+    for note in [
+        *written.notes,
+        *["The output holds secret values. Keep it out of version control."] * private,
+    ]:
+        typer.echo(note, err=True)
+
+
+def _replace(path: Path, text: str, private: bool) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cpln-") as folder:
+        draft = Path(folder, path.name)
+        draft.touch(0o600 if private else 0o666)
+        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.replace(path)

@@ -1,0 +1,1 @@
+"""What `convert` and `export` write: manifests, custom resources, or a Pulumi program."""
