@@ -11,9 +11,8 @@ import pulumi
 import pytest
 from packaging.requirements import Requirement
 
+from cpln_components import Labeler, LabelerController
 from cpln_components.cluster import labeler_admission, labeler_manifests
-from cpln_components.cluster.labeler import Labeler
-from cpln_components.cluster.labeler_controller import LabelerController
 from cpln_components.cluster.maintenance_lookup import Connection
 from cpln_components.errors import CplnError
 from support import ROOT
@@ -169,7 +168,7 @@ def test_admission_takes_the_newest_version_that_is_served(declare, monkeypatch,
     monkeypatch.setattr(pulumi.log, "warn", lambda message, *_: warnings.append(message))
     made = declare(lambda: LabelerController("c", at_creation=True))
     assert {re.search("/(.*):", kind)[1] for kind, _ in made if "Admission" in kind} == set(served[:1])
-    assert ["at_creation has no effect" in warning for warning in warnings] == ([] if served else [True])
+    assert any("at_creation has no effect" in warning for warning in warnings) == (not served)
 
 
 def test_a_cluster_that_cannot_be_asked_previews_but_never_loses_its_policy(declare):
@@ -177,6 +176,12 @@ def test_a_cluster_that_cannot_be_asked_previews_but_never_loses_its_policy(decl
     assert "c-admission" in {name for _, name in made}
     with pytest.raises(CplnError, match="cannot ask the cluster"):
         declare(lambda: LabelerController("c", at_creation=True))
+
+
+def test_a_status_about_an_earlier_spec_is_not_taken_for_an_answer(declare, monkeypatch):
+    monkeypatch.setitem(APPLIED, "observedGeneration", 0)
+    with pytest.raises(CplnError, match="no controller has answered"):
+        declare(standard)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from cpln_components.cluster.maintenance_objects import manifest
 @pytest.fixture(scope="module")
 def controller(cluster):
     cluster.install_crd()
-    home, spaces = cluster.namespace(), [cluster.namespace() for _ in range(16)]
+    home, spaces = cluster.namespace(), [cluster.namespace() for _ in range(17)]
     names = [home.name, *(space.name for space in spaces)]
     home.patch("", "", metadata={"labels": {"pod-security.kubernetes.io/enforce": "restricted"}})
     home.grant_controller(names)
@@ -26,7 +26,7 @@ def controller(cluster):
     cluster.apply(labeler_manifests.logging_config(home.name, "info"))
     pod = {"image": labeler_manifests.PYTHON_IMAGE, "source_name": source["metadata"]["name"]}
     cluster.apply(labeler_manifests.deployment(home.name, names, **pod))
-    for body in labeler_admission.policy_and_binding("v1beta1", home.name, names[1:4]):
+    for body in labeler_admission.policy_and_binding("v1beta1", home.name, names[1:5]):
         cluster.apply(body)
 
     def lines(message=""):
@@ -35,7 +35,7 @@ def controller(cluster):
 
     cluster.box.wait_until(lambda: lines("Started"), "the controller to start")
     url = f"http://127.0.0.1:{lines('Serving')[0]['port']}"
-    yield SimpleNamespace(home=home, admitting=spaces[:3], plain=spaces[3:], lines=lines, url=url)
+    yield SimpleNamespace(home=home, admitting=spaces[:4], plain=spaces[4:], lines=lines, url=url)
     assert not re.findall(".*(?:HTTP 403|Forbidden|Traceback).*", cluster.box.logs(home.name))
     home.delete("deployments")
 
@@ -281,6 +281,14 @@ def test_labels_from_admission_are_pruned_or_kept_like_any_other(admitting):
     admitting.until_status("pruner", labeled=1)
     admitting.delete("labelers")
     admitting.until_labels("web", {"kept": "yes"})
+
+
+def test_the_largest_labelers_cannot_make_a_deployment_too_large(admitting):
+    for name in "abc":
+        admitting.labeler(name, {f"{name * 253}/{number:063}": "x" * 63 for number in range(256)})
+    admitting.until_status("c")
+    admitting.cluster.box.wait_until(lambda: len(admitted(admitting)) > 256, "labels at admission")
+    assert len(admitted(admitting)) == 512
 
 
 def test_a_labeler_from_before_the_schema_blocks_nothing(admitting, cluster):

@@ -10,8 +10,7 @@ from cpln_components.cluster.maintenance_objects import manifest
 PROGRAM = """
 import json, os
 import pulumi, pulumi_kubernetes as k8s
-from cpln_components.cluster.labeler import Labeler
-from cpln_components.cluster.labeler_controller import LabelerController
+from cpln_components import Labeler, LabelerController
 
 given = json.loads(os.environ["GIVEN"])
 opts = pulumi.ResourceOptions(provider=k8s.Provider("cluster"))

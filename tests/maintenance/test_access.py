@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 PROGRAM = """
 import os
 import pulumi, pulumi_kubernetes as k8s
-from cpln_components.cluster.maintenance import MaintenanceAccess, RbacRule
+from cpln_components import MaintenanceAccess, RbacRule
 
 namespace = os.environ["NAMESPACE"]
 opts = pulumi.ResourceOptions(provider=k8s.Provider("cluster"))

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from cpln_components.cluster.maintenance import MaintenanceAccess, RbacRule
+from cpln_components import MaintenanceAccess, RbacRule
 from cpln_components.cluster.maintenance_lookup import Connection, Unreachable, single_context
 from cpln_components.errors import CplnError
 

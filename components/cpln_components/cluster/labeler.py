@@ -1,6 +1,8 @@
 """Labels for every Deployment in a namespace."""
 
+import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import pulumi
@@ -18,6 +20,7 @@ __all__ = ["Labeler"]
 
 # Until the controller has answered, either way: waiting for Ready would turn a refusal into a timeout.
 _ANSWERED = "jsonpath={.status.conditions[?@.observedGeneration == $.metadata.generation]}"
+_POLL_S = 0.5
 
 
 class Labeler(pulumi.ComponentResource):
@@ -74,11 +77,12 @@ class Labeler(pulumi.ComponentResource):
             },
             spec={"customLabels": checked, "prune": prune},
         )
-        free = [] if adopt else objects.unclaimed(self, who, [body], objects.ADOPT_OR_DELETE)
+        free = None if adopt else objects.unclaimed(self, who, [body], objects.ADOPT_OR_DELETE)
         own = pulumi.ResourceOptions(parent=self, depends_on=free)
         own = own.merge(pulumi.ResourceOptions(depends_on=controller._ready if controller else []))
         child = Child(identity, body, own, outputs=["status"])
-        self.labeled = child.status.apply(lambda status: self._verdict(status, objects.api_path(body)))
+        recorded = pulumi.Output.all(metadata=child.metadata, status=child.status)
+        self.labeled = recorded.apply(lambda found: self._verdict(found, objects.api_path(body), timeout_s))
         self.register_outputs({"labeled": self.labeled})
 
     def _served_by(
@@ -134,14 +138,17 @@ class Labeler(pulumi.ComponentResource):
 
         return pulumi.Output.from_input(check())
 
-    async def _verdict(self, status: Json | None, path: str) -> Any:
-        if ready_condition(status).get("reason") != APPLIED:
+    async def _verdict(self, recorded: Json, path: str, timeout_s: int) -> Any:
+        answer = _answer(recorded)
+        if ready_condition(answer).get("reason") != APPLIED:
             if pulumi.runtime.is_dry_run():  # the update to come may be the cure
-                return int(status["labeled"]) if status else pulumi.UNKNOWN
-            status = await self._live_status(path) or status  # state remembers a fault after it has passed
-        condition = ready_condition(status)
-        if status is None or not condition:
+                return int(answer["labeled"]) if answer else pulumi.UNKNOWN
+            # State remembers a fault after it has passed, and a refresh records an unanswered change.
+            with suppress(Unreachable):
+                answer = await self._live_answer(path, timeout_s)
+        if answer is None:
             raise CplnError(f"{self._who}: no controller has answered. Check that one runs and serves it")
+        condition = ready_condition(answer)
         if condition["reason"] == CONFLICT:
             pulumi.log.warn(f"{self._who}: {condition['message']}", self)
         elif condition["reason"] != APPLIED:
@@ -149,11 +156,21 @@ class Labeler(pulumi.ComponentResource):
                 f"{self._who} is not applied. {condition['message']}\n"
                 "Change the labels or lift what refuses them; the controller keeps trying"
             )
-        return int(status["labeled"])
+        return int(answer["labeled"])
 
-    async def _live_status(self, path: str) -> Json | None:
-        try:
-            live = await (await Connection.of(self)).get(path)
-        except Unreachable:
-            return None
-        return live and live.get("status")
+    async def _live_answer(self, path: str, timeout_s: int) -> Json | None:
+        connection = await Connection.of(self)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                while live := await connection.get(path):
+                    if answer := _answer(live):
+                        return answer
+                    await asyncio.sleep(_POLL_S)
+        return None
+
+
+def _answer(labeler: Json) -> Json | None:
+    """The status, if it is about the present spec."""
+    status: Json = labeler.get("status") or {}
+    current = status.get("observedGeneration") == labeler["metadata"].get("generation")
+    return status if status and current else None

@@ -9,11 +9,15 @@ from .maintenance_objects import manifest
 
 GROUP = "admissionregistration.k8s.io"
 VERSIONS = ("v1", "v1beta1")
+MAX_LABELS = 2 * syntax.MAX_LABELS
+
+_LIVE = "has(params.spec) && !has(params.metadata.deletionTimestamp)"
 
 # An invalid label would fail the Deployment's own validation, which no failure policy covers, and a
 # Labeler stored under an older CRD may have one. Labelers run in no fixed order, so each leaves out the
-# keys that its status says it has lost.
-_KEYS = f"""params.spec.customLabels.filter(k,
+# keys that its status says it has lost. The cap keeps many of them from making a Deployment too large.
+_KEYS = f"""size(object.metadata.?labels.orValue({{}})) + size(params.spec.customLabels) > {MAX_LABELS} ? [] :
+params.spec.customLabels.filter(k,
   {is_key("k")} &&
   params.spec.customLabels[k].matches('{syntax.VALUE_PATTERN}') &&
   !params.?status.?conflicts.orValue([]).exists(c, c.key == k))"""
@@ -33,7 +37,7 @@ def policy_and_binding(version: str, name: str, namespaces: Sequence[str] | None
     policy = {
         "paramKind": {"apiVersion": API_VERSION, "kind": KIND},
         "matchConstraints": {"resourceRules": [creating]},
-        "matchConditions": [{"name": "live", "expression": "!has(params.metadata.deletionTimestamp)"}],
+        "matchConditions": [{"name": "live", "expression": _LIVE}],
         "failurePolicy": "Ignore",
         "reinvocationPolicy": "Never",
         "variables": [{"name": "keys", "expression": _KEYS}],

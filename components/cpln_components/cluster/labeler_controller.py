@@ -1,7 +1,8 @@
 """Installs the controller that serves Labelers."""
 
 from collections.abc import Sequence
-from typing import Literal
+from contextlib import suppress
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import pulumi
@@ -12,7 +13,7 @@ from . import labeler_admission as admission
 from . import labeler_manifests as manifests
 from . import maintenance_objects as objects
 from .labeler_crd import crd
-from .maintenance_lookup import Connection, Unreachable
+from .maintenance_lookup import Connection, Json, Unreachable
 from .maintenance_objects import Child
 
 __all__ = ["LabelerController"]
@@ -110,10 +111,22 @@ class LabelerController(pulumi.ComponentResource):
         )
 
         policy: pulumi.Output[list[pulumi.Resource]]
-        policy = pulumi.Output.from_input(self._admission(name, at_creation, definition))  # type: ignore[arg-type]
+        policy = pulumi.Output.from_input(self._admission(name, at_creation, definition))
         self._ready = policy.apply(lambda children: [running, *children])
+        running.id.apply(lambda _: self._warn_if_down(deployment))
         self.at_creation = policy.apply(bool)
         self.register_outputs({"namespace": namespace, "at_creation": self.at_creation})
+
+    async def _warn_if_down(self, deployment: Json) -> Any:
+        """Pulumi skips an unchanged Deployment, so a Labeler would time out with no cause."""
+        with suppress(Unreachable):
+            live = await (await Connection.of(self)).get(objects.api_path(deployment))
+            if not (live and live["status"].get("readyReplicas")):
+                pulumi.log.warn(
+                    f"{self._who} has no ready pod, so no change to a Labeler is applied. See "
+                    f"`kubectl get pods -n {self.namespace}`; `pulumi up --refresh` undoes an edit by hand",
+                    self,
+                )
 
     def _index_url(self, url: pulumi.Input[str]) -> pulumi.Output[str]:
         def check(text: str) -> str:

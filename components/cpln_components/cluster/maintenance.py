@@ -17,7 +17,7 @@ from .maintenance_lookup import Connection, Json, Unreachable, single_context
 from .maintenance_objects import Child
 from .maintenance_rules import RbacRule, rules
 
-__all__ = ["MaintenanceAccess", "RbacRule"]
+__all__ = ["MaintenanceAccess"]
 
 _ROTATION = "cpln.io/rotation"
 
@@ -107,7 +107,7 @@ class MaintenanceAccess(pulumi.ComponentResource):
         named = [account, *granted.values(), secret]
         if held_to:  # a binding that another tool left would undo the limit
             named.append(objects.manifest(f"{objects.RBAC}/v1", "ClusterRoleBinding", binding))
-        free = [] if adopt else objects.unclaimed(self, who, named, objects.ADOPT_OR_DELETE)
+        free = None if adopt else objects.unclaimed(self, who, named, objects.ADOPT_OR_DELETE)
         own = pulumi.ResourceOptions(parent=self, depends_on=free)
         rotating = own.merge(
             pulumi.ResourceOptions(

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import pulumi
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from ..errors import CplnError
 

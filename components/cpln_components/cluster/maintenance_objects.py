@@ -127,7 +127,7 @@ def unclaimed(
             raise CplnError(f"{who}: another tool already uses its names. {fix}{commands}")
         return []
 
-    return pulumi.Output.from_input(check(list(manifests)))  # type: ignore[arg-type]
+    return pulumi.Output.from_input(check(list(manifests)))
 
 
 def _delete_command(live: Json) -> str:
@@ -153,8 +153,8 @@ def check_name(who: str, field: str, value: object, *, max_length: int = 63, dot
 def check_namespaces(who: str, namespaces: object) -> tuple[str, ...] | None:
     if namespaces is None:
         return None
-    many = isinstance(namespaces, list | tuple | set | frozenset)
-    names = {check_name(who, "namespaces", name) for name in (namespaces if many else [namespaces])}  # type: ignore[attr-defined]
+    given = namespaces if isinstance(namespaces, list | tuple | set | frozenset) else [namespaces]
+    names = {check_name(who, "namespaces", name) for name in given}
     if not names:
         raise CplnError(
             f"{who}: namespaces is empty. Name at least one, or leave it out for the whole cluster"

@@ -6,6 +6,8 @@ from typing import Any
 
 from ..errors import CplnError
 
+__all__ = ["RbacRule"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class RbacRule:

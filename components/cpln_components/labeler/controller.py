@@ -5,7 +5,7 @@ Only kopf's event handlers are used: its other kinds put annotations or finalize
 
 import asyncio
 import itertools
-from typing import Any
+from typing import Any, cast
 
 import kopf
 
@@ -106,7 +106,7 @@ class Controller:
 
 
 def _post(labeler: Json, /, *, type: str, reason: str, message: str) -> None:
-    kopf.event(kopf.Body(labeler), type=type, reason=reason, message=message)
+    kopf.event(kopf.Body(cast(kopf.RawBody, labeler)), type=type, reason=reason, message=message)
 
 
 def _kopf_settings() -> kopf.OperatorSettings:
