@@ -21,7 +21,7 @@ _KIND_OF_TITLE = {kind.title: kind.name for kind in KINDS.values()}
 
 
 def plain(value: Any, *, open_secrets: bool = False, secret: bool = False) -> Any:
-    """Plain data, with `UNKNOWN` for unknowns. A secret is one `Hidden` text, or opened with such texts in it."""
+    """Plain data, with `UNKNOWN` for unknowns. A secret is one `Hidden` text, unless it is opened."""
     if isinstance(value, dict):
         if value.get(_SIGNATURE) != _SECRET:
             return {key: plain(item, open_secrets=open_secrets, secret=secret) for key, item in value.items()}

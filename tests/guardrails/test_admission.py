@@ -3,6 +3,7 @@
 import json
 import re
 import ssl
+from collections import Counter
 
 import httpx
 import pytest
@@ -11,8 +12,9 @@ from cpln_components.cluster.admission_rules import EXPRESSIONS
 from cpln_components.guardrails import Guardrails
 from cpln_components.guardrails.config import BUILT_IN
 from cpln_components.guardrails.subjects import from_kubernetes
-from cpln_components.manifests import scan_manifests, to_custom_resource
-from cpln_components.models import KINDS, to_api
+from cpln_components.manifests import to_custom_resource
+from cpln_components.manifests.documents import parse_documents
+from cpln_components.models import KINDS
 from cpln_sandbox import Sandbox
 from cpln_sandbox.kube import Access
 from guardrail_cases import CASES, EVERY_PARAMETER, KEEP, ORG, WAIVED, resource, role, secret, workload
@@ -22,11 +24,12 @@ PROD = ROOT / "policies/prod.json"
 PLURALS = {kind.crd_kind: kind.plural for kind in KINDS.values() if kind.name != "secret"}
 TENANTS = {"shop": ["acme/shop"], "acme": ["acme"], "any": ["acme/*"]}
 PROGRAM = f"""
-from cpln_components.cluster.admission import AdmissionPolicies
+from cpln_components import AdmissionPolicies
 
 AdmissionPolicies("prod", policy={str(PROD)!r})
 AdmissionPolicies("tuned", policy={EVERY_PARAMETER!r}, namespaces=["tuned"])
-AdmissionPolicies("teams", policy={{"all": "disabled"}}, tenants={TENANTS!r}, namespaces={[*TENANTS, "none"]!r})
+tenants = {TENANTS!r}
+AdmissionPolicies("teams", policy={{"all": "disabled"}}, tenants=tenants, namespaces=[*tenants, "none"])
 """
 
 
@@ -112,8 +115,8 @@ def cluster(cpln_sandbox_options, tmp_path_factory):
             )
 
         box.wait_until(in_force, "the policies to be in force")
-        with cluster.http:
-            yield cluster
+        yield cluster
+        cluster.http.close()
 
 
 def test_every_built_in_rule_has_an_expression():
@@ -150,17 +153,19 @@ def test_advisory_rules_warn_and_agree_under_every_parameter(cluster):
 @needs_shared
 def test_admission_and_python_agree_on_the_corpus(cluster):
     prod, tuned = Guardrails.load(PROD), Guardrails(EVERY_PARAMETER)
-    compared = {}
-    for manifest in scan_manifests([SHARED / "corpus"]).manifests:
-        data = to_api(manifest.resource)
-        if KINDS[data["kind"]].in_gvc:
-            data.setdefault("gvc", "demo")
-        item = to_custom_resource(data, org="acme", namespace="tuned")
-        expected = in_python(prod, item) | in_python(tuned, item)
-        assert cluster.verdicts(item, policy="tuned") == expected, manifest.source
-        compared[data["kind"]] = compared.get(data["kind"], 0) + 1
-    print(compared)
-    assert compared["workload"] > 220 and compared["policy"] > 130
+    compared = Counter()
+    for file in sorted((SHARED / "corpus").rglob("*.yaml")):
+        for document in parse_documents(file.read_bytes(), str(file)):
+            item = document.data  # as written, with its quoted numbers and placeholders
+            if item["kind"] not in ("workload", "policy", "gvc", "volumeset"):
+                continue
+            if "apiVersion" not in item:
+                scope = {"gvc": "demo"} if KINDS[item["kind"]].in_gvc else {}
+                item = to_custom_resource(scope | item, org="acme", namespace="tuned")
+            expected = in_python(prod, item) | in_python(tuned, item)
+            assert cluster.verdicts(item, "tuned", "tuned") == expected, (file, item["metadata"]["name"])
+            compared[item["kind"]] += 1
+    assert compared == {"workload": 236, "policy": 137, "gvc": 24, "volumeset": 107}
 
 
 def test_a_refusal_names_every_rule_with_its_fix_and_no_env_value(cluster):

@@ -34,7 +34,7 @@ def report(
     try:
         read = read_preview(preview.read())
     except CplnError as error:
-        typer.echo(f"{preview.name}: {error}", err=True)
+        typer.echo(f"{getattr(preview, 'name', '<stdin>')}: {error}", err=True)
         raise typer.Exit(2) from None
     typer.echo(render(read, max_bytes), nl=False)
     raise typer.Exit(0 if read.passed else 1)

@@ -25,7 +25,7 @@ def no_wildcard_policy(policy: Subject, allow_permissions: Sequence[str] = ()) -
     for permission in granted:
         if permission.text() == "manage" and "manage" not in allow_permissions:
             yield permission.finding("is manage, which implies every permission")
-    if policy["targetKind"].text() == "org":  # there is only one, so `all` is the usual way to name it
+    if policy["targetKind"].text("") in (None, "org"):  # `all` is the usual way to name the one org
         return
     if allow_permissions and granted and all(each.text() in (None, *allow_permissions) for each in granted):
         return
@@ -65,7 +65,7 @@ def superuser_membership(group: Subject, allow_members: Sequence[str] = ()) -> I
     fix="List the groups, resources and verbs, and bind that role instead of cluster-admin.",
 )
 def rbac_wildcard(role: Subject, allow_names: Sequence[str] = (OPERATOR_ROLE,)) -> Iterator[Finding]:
-    if allow_names and role["name"].text() in allow_names:
+    if allow_names and role["name"].text("") in (None, *allow_names):
         return
     for entry in (entry for grant in role["rules"] for key in RBAC_LISTS for entry in grant[key]):
         if entry.text() == "*":

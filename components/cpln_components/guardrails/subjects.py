@@ -78,7 +78,9 @@ def from_kubernetes(resource: Mapping[str, Any]) -> Subject | None:
         resource = {**resource, **{key: _keys_only(resource.get(key)) for key in ("data", "stringData")}}
         org, body = dig(annotations, ORG), _secret_body(resource.get("type"), annotations)
         labelled = dig(resource, "metadata", "labels", MANAGED_BY) == OPERATOR
-        if labelled and dig(resource, "metadata", "namespace") != OPERATOR_NAMESPACE:
+        namespace = dig(resource, "metadata", "namespace")
+        # While its namespace is unknown, one without an org may yet be the operator's own key.
+        if labelled and namespace != OPERATOR_NAMESPACE and (org or not pending(namespace)):
             kind = "secret"
     elif group != "rbac.authorization.k8s.io" or kind not in RBAC_KINDS:
         return None

@@ -1,4 +1,4 @@
-"""What a step means in Control Plane: which object, which fields, and whether it touches exposure or access."""
+"""What a step means in Control Plane: which object, which fields, and whether access changes."""
 
 import json
 import re
@@ -15,6 +15,7 @@ from cpln_components.pulumi_values import DYNAMIC, subject_of
 from cpln_components.report.preview import Step
 
 _RESTORED = "cpln-components/restored"
+_WHOLE = "object"
 _BOOKKEEPING = re.compile(r"^(kind|name|gvc)$|^tags\.(cpln\.io/owner$|cpln-components/)")
 _PARTS = {
     "GroupMember": "group member",
@@ -35,7 +36,7 @@ _ACCESS_KINDS = {
     *("Kubernetes ValidatingAdmissionPolicy", "Kubernetes ValidatingAdmissionPolicyBinding"),
 }
 _ACCESS_FIELDS = re.compile(
-    r"^waive\.|^spec\.(firewall|loadBalancer|identityLink|pullSecretLinks|sidecar|authConfig|security)"
+    r"^(object|spec)$|^waive\.|^spec\.(firewall|loadBalancer|identityLink|pullSecretLinks|sidecar|authConfig|security)"
     r"|^spec\.containers\[[^]]*\]\.(ports?\b|envFrom)"
 )
 _LABELS = re.compile(r"^(description|keep|tags\..*)$")
@@ -64,6 +65,7 @@ class Change:
     fields: list[FieldChange]
     kept: bool
     restores: bool
+    redeploys: bool
     in_file: bool
     waivers: Mapping[str, Any]
 
@@ -82,7 +84,7 @@ def names_of(urn: str) -> tuple[str, str]:
     title = own.rpartition(":")[2]
     if own == DYNAMIC + "File" and parents:
         title = parents[-1].rpartition(":")[2]
-    if own.startswith(DYNAMIC) or own.startswith("cpln:index:"):
+    if own.startswith((DYNAMIC, "cpln:index:")):
         return _TITLES.get(title) or _PARTS.get(title, title), parts[3]
     if own.startswith("kubernetes:cpln.io/v1:"):
         return _CRD_KINDS.get(title, title), parts[3]
@@ -104,20 +106,25 @@ def change_of(step: Step) -> Change:
         fields = [field for field in fields if field.access or noun in _ACCESS_KINDS or _is_headline(field)]
     else:
         unseen = [path for path in step.changed if latest is None or re.match(r"(data|stringData)\b", path)]
-        if latest and unseen:
+        # Both sides of a secret are hidden, so an update that nothing else explains is one of its data.
+        if (latest and unseen) or (own_type == DYNAMIC + "Secret" and not fields and _same(step, "adopt")):
             unseen = ["data"]
         fields += [FieldChange(path, None, None) for path in unseen if not path.startswith("__")]
-    restored = [_restored(side) for side in (step.old, step.new)]
     return Change(
         step.action,
         noun,
         name,
         fields,
         kept=step.retained or bool(old and old.keep is True),
-        restores=step.action == "update" and restored[1] not in (None, restored[0]),
+        restores=step.action == "update" and _restored(step.new) not in (None, _restored(step.old)),
+        redeploys=step.action == "update" and not _same(step, "secretRevisions"),
         in_file=own_type == DYNAMIC + "File",
         waivers=new.waivers if new and isinstance(new.waivers, Mapping) else {},
     )
+
+
+def _same(step: Step, key: str) -> bool:
+    return bool(dig(step.old, key) == dig(step.new, key))
 
 
 def _restored(inputs: Any) -> Any:
@@ -149,14 +156,15 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
             rest = {k: v for k, v in item.items() if k != "name" or len(item) == 1} if named else item
             yield from _leaves(rest, f"{path}[{names[index] if named else index}]")
     elif value is not None and value != []:
-        yield path or "object", value
+        yield path or _WHOLE, value
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[FieldChange]:
+    unknown = tuple(path + mark for path, value in new.items() if pending(value) for mark in ".[")
     for path in old | new:
         before, after = old.get(path), new.get(path)
-        if before == after:
-            continue
+        if before == after or path.startswith(unknown) or (_WHOLE in new and path != _WHOLE):
+            continue  # what lies below an unknown value is not removed, only not known yet
         shown = [_shown(path, value) for value in (before, after)]
         grants = any(str(text).startswith("cpln://secret/") for text in shown)
         closed = after == "none" and before is None  # a firewall that is declared shut, as it is by default

@@ -88,6 +88,10 @@ def _entry(change: Change) -> Entry:
         notes.append("This happens when the folder is next synced.")
     if change.restores:
         notes.append("This restores a change made outside Pulumi.")
+    if change.redeploys:
+        notes.append("It is redeployed, since its secrets change.")
+    if verb == "update" and not (notes or change.fields):
+        notes.append("No field of the object is known to change.")
     fields = sorted(change.fields, key=lambda field: not field.access)
     details = [_detail(field, change.action == "create") for field in fields[:_MOST_DETAILS]]
     if len(fields) > _MOST_DETAILS:
@@ -108,7 +112,9 @@ def _detail(field: FieldChange, created: bool) -> str:
 
 def _sorted(notes: list[Note], level: str) -> list[Note]:
     """Pulumi works in parallel, so its order differs from run to run."""
-    return sorted({note for note in notes if note.level == level}, key=lambda n: (n.rule, n.urn, n.message))
+    return sorted(
+        {note for note in notes if note.level == level}, key=lambda n: (n.rule, names_of(n.urn)[1], n.message)
+    )
 
 
 def _quoted(message: str, longest: int = 400) -> str:

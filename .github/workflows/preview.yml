@@ -1,0 +1,104 @@
+name: Preview
+
+on: pull_request # never pull_request_target: a preview runs the pull request's code
+
+permissions:
+  contents: read
+
+concurrency:
+  group: preview-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+jobs:
+  preview:
+    if: >-
+      vars.PULUMI_BACKEND_URL != '' && github.actor != 'dependabot[bot]'
+      && github.event.pull_request.head.repo.full_name == github.repository
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: [dev, staging, prod]
+    uses: ./.github/workflows/stack.yml
+    with:
+      stack: ${{ matrix.stack }}
+      task: preview
+    secrets: inherit
+
+  # It runs none of the program, so the token that can write never meets it.
+  comment:
+    needs: preview
+    if: ${{ !cancelled() && needs.preview.result != 'skipped' }}
+    runs-on: ubuntu-latest
+    permissions:
+      pull-requests: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: report-*
+          path: reports
+          merge-multiple: true
+      - name: Write or update the comment
+        shell: bash
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: |
+          marker='<!-- cpln-components report -->'
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          {
+            echo "$marker"
+            for stack in prod staging dev; do
+              cat "reports/$stack.md" || echo "## No preview of $stack"
+              echo
+            done
+          } > comment.md
+          ours=".[] | select(.user.login == \"github-actions[bot]\" and (.body | startswith(\"$marker\"))) | .id"
+          id=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$ours" | tail -n 1)
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "$issues/comments/$id" --field body=@comment.md
+          else
+            gh api --silent --method POST "$issues/$NUMBER/comments" --field body=@comment.md
+          fi
+
+  # Without credentials there is no state to compare with, but the program and the rules still run.
+  sandbox:
+    if: >-
+      vars.PULUMI_BACKEND_URL == '' || github.actor == 'dependabot[bot]'
+      || github.event.pull_request.head.repo.full_name != github.repository
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: [dev, staging, prod]
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: pulumi/actions@v6
+      - name: Install
+        run: |
+          python -m venv .venv
+          .venv/bin/pip install --editable '.[policy,sandbox]'
+          echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+      - name: Preview on the sandbox
+        shell: python
+        env:
+          STACK: ${{ matrix.stack }}
+        run: |
+          import os, subprocess, sys
+          from cpln_sandbox import Sandbox
+
+          name = os.environ["STACK"]
+          with Sandbox() as box:
+              done = box.stack(".", name).preview(
+                  "--json", "--policy-pack", "policies", "--policy-pack-config", f"policies/{name}.json",
+                  env={"PULUMI_ENABLE_STREAMING_JSON_PREVIEW": "true", "CPLN_TOKEN": ""}, check=False,
+              )
+          print(done.stderr, file=sys.stderr)
+          with open(os.environ["GITHUB_STEP_SUMMARY"], "a") as summary:
+              subprocess.run(["cpln-components", "report", "-"], input=done.stdout.encode(), stdout=summary)
+          sys.exit(done.returncode)

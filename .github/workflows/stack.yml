@@ -1,0 +1,80 @@
+# Previews, deploys or checks one stack. The other workflows call it; docs/pull-requests.md has the setup.
+name: Stack
+
+on:
+  workflow_call:
+    inputs:
+      stack:
+        type: string
+        required: true
+      task:
+        description: preview, up or drift
+        type: string
+        required: true
+
+permissions:
+  contents: read
+
+jobs:
+  run:
+    name: ${{ inputs.task }} ${{ inputs.stack }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    # Each task has credentials of its own, and only `prod` asks for approval.
+    environment: ${{ inputs.task == 'up' && inputs.stack || format('{0}-{1}', inputs.stack, inputs.task) }}
+    env:
+      STACK: ${{ inputs.stack }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: pulumi/actions@v6 # without a command, it only installs the CLI
+      - name: Install
+        run: |
+          python -m venv .venv
+          .venv/bin/pip install --editable '.[policy]'
+          echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+
+      - name: Run Pulumi
+        env:
+          TASK: ${{ inputs.task }}
+          PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
+          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          CPLN_TOKEN: ${{ secrets.CPLN_TOKEN }}
+          KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG }}
+          PULUMI_ENABLE_STREAMING_JSON_PREVIEW: "true" # only this form has policy results
+        run: |
+          export KUBECONFIG="$RUNNER_TEMP/kubeconfig"
+          (umask 077 && printf '%s' "$KUBECONFIG_TEXT" > "$KUBECONFIG")
+          stack=(--stack "$STACK" --non-interactive)
+          pack=(--policy-pack policies --policy-pack-config "policies/$STACK.json")
+          case "$TASK" in
+            up) pulumi up --yes --refresh --run-program "${stack[@]}" "${pack[@]}" ;;
+            preview) pulumi preview --json "${stack[@]}" "${pack[@]}" > "$RUNNER_TEMP/preview.json" ;;
+            drift) pulumi preview --json --refresh --run-program --expect-no-changes "${stack[@]}" > "$RUNNER_TEMP/preview.json" ;;
+            *) echo "unknown task $TASK" >&2; exit 2 ;;
+          esac
+
+      # The preview's JSON holds plain values such as env, so only the report leaves the runner.
+      - name: Report
+        if: ${{ !cancelled() && inputs.task != 'up' }}
+        run: |
+          report="$RUNNER_TEMP/$STACK.md"
+          # The reports of three stacks share one comment. A failed preview has failed the job already.
+          cpln-components report "$RUNNER_TEMP/preview.json" --max-bytes 21000 > "$report" || true
+          [ -s "$report" ] || printf '## Preview of %s\n\n**It did not run.** See the log.\n' "$STACK" > "$report"
+          cpln-components report "$RUNNER_TEMP/preview.json" --max-bytes 1000000 >> "$GITHUB_STEP_SUMMARY" || true
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && inputs.task == 'preview' }}
+        with:
+          name: report-${{ inputs.stack }}
+          path: ${{ runner.temp }}/${{ inputs.stack }}.md
+          overwrite: true
+          retention-days: 1

@@ -1,0 +1,2 @@
+name: guardrails-every-rule
+runtime: python

@@ -1,0 +1,2 @@
+name: guardrails-late
+runtime: python

@@ -1,0 +1,2 @@
+name: report
+runtime: python
