@@ -1,4 +1,43 @@
+import pytest
 from hypothesis import settings
+
+from projects import Project, give_operator_a_key
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def operator_installed(cpln_sandbox, tmp_path_factory):
+    """The shared sandbox gets the operator once. It pulls often, so that tests see what a pull does."""
+    platform = Project(cpln_sandbox, tmp_path_factory.mktemp("platform"), route=None)
+    platform.up('Operator("cpln", cert_manager=CertManager("cert-manager"), interval_s=4)')
+
+
+@pytest.fixture
+def new_project(request, cpln_sandbox, tmp_path):
+    """Makes a project on a route. `operator=True` readies the operator for a project that changes route."""
+    made = []
+
+    def make(route, operator=False):
+        made.append(Project(cpln_sandbox, tmp_path / f"project{len(made)}", route))
+        if operator or route == "operator":
+            request.getfixturevalue("operator_installed")
+            give_operator_a_key(cpln_sandbox, made[-1].org)
+            request.addfinalizer(lambda org=made[-1].org: _release(cpln_sandbox, org))
+        return made[-1]
+
+    return make
+
+
+@pytest.fixture(params=["api", "operator"])
+def project(request, new_project):
+    return new_project(request.param)
+
+
+def _release(box, org):
+    """Else the operator would go on pulling each finished test's objects."""
+    box.api.clear_faults(org)
+    names = box.kubectl("get", "namespaces", "-o", "jsonpath={.items[*].metadata.name}").stdout.split()
+    if own := [name for name in names if name.startswith(org)]:
+        box.kubectl("delete", "namespace", "--wait=false", *own)

@@ -7,7 +7,7 @@ from ..models.compare import differences
 from .base import Json
 from .declared import Declared
 from .edits import REDEPLOY_TAG, check_replace, needs_redeploy, patch_for, timestamp
-from .ownership import Owner, check_match, check_release
+from .ownership import OWNER_TAG, Owner, check_match, check_release
 from .refusals import redacted, refusal
 
 
@@ -19,7 +19,7 @@ class Write:
         self.owner = new.owner(holder)
         self.bootstrap: Json | None = None
         """An agent's one-time configuration, which only the reply to its creation has."""
-        self._posted = False
+        self._posted = self._matched = False
         self._look_first = old is not None
         revisions = [(each.props.get("secretRevisions") or {}) if each else {} for each in (old, new)]
         self._redeploy = {REDEPLOY_TAG: timestamp()} if needs_redeploy(*revisions) else {}
@@ -45,6 +45,7 @@ class Write:
         check_release(new.title, found, self.owner, adopt=new.flag("adopt"))
         whole = self.client.get(new.reveal_path) if new.kind.name == "secret" else live
         check_match(new.org, new.body, new.managed_view(whole))
+        self._matched = True
 
     def _attempt(self) -> Json:
         live = self.client.find_once(self.new.path) if self._look_first else None
@@ -77,13 +78,16 @@ class Write:
         new = self.new
         wanted = self.owner.tagging(new.over(live, self.old))
         wanted["tags"] |= self._redeploy
-        if new.kind.name == "secret" and self.old and self.old.props["data"] == new.props["data"]:
+        if new.kind.name == "secret" and (
+            self._matched or (self.old and self.old.props["data"] == new.props["data"])
+        ):
             del wanted["data"]
-        tags = live.get("tags") or {}
-        tagged = Owner.of(live) == self.owner and self._redeploy.items() <= tags.items()
-        if tagged and not differences(wanted, live, org=new.org, gvc=wanted.get("gvc")):
+        patch: Json = {"tags": {OWNER_TAG: str(self.owner), **self._redeploy}}
+        if differences(wanted, live, org=new.org, gvc=wanted.get("gvc")):
+            patch = patch_for(wanted, live)
+        elif patch["tags"].items() <= (live.get("tags") or {}).items():
             return live
-        patch = {**patch_for(wanted, live), "id": live["id"], "version": live["version"]}
+        patch |= {"id": live["id"], "version": live["version"]}
         try:
             return json_of(self.client.send_once("PATCH", new.path, patch))
         except NotFound:

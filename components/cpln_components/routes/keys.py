@@ -28,7 +28,7 @@ def new_key(
     props = {
         **props,
         "owner": program().stack,
-        "slot": opts.parent.urn,
+        "slot": program().task(value_of(opts.parent.urn)),
         **dict.fromkeys(provider.secret_outputs),
     }
     resource = access.resource(provider, title, name, props, pulumi.ResourceOptions.merge(opts, secret))

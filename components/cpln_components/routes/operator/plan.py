@@ -19,7 +19,7 @@ from ...providers.refusals import secret_values
 from ..access import Access
 from ..claims import check_claim, check_nothing_kept_inside, live_objects
 from ..declaration import Declaration
-from ..outputs import has_pending
+from ..outputs import has_pending, value_of
 from ..program import program
 from ..resources import resource_for
 from . import guard
@@ -36,6 +36,8 @@ REVISION = "cpln-components/revision"
 SECRET_REVISIONS = "cpln-components/secret-revisions"
 REDEPLOYED = "cpln-components/redeployed"
 PARTS = "cpln-components/parts"
+COMPONENT = "cpln-components/urn"
+"""Lets a resource that was given another parent alias its earlier self, and so not be deleted."""
 _FOR_PULUMI = {
     "pulumi.com/patchForce": "true",
     "pulumi.com/patchFieldManager": "cpln-components",
@@ -57,6 +59,11 @@ class Plan:
         return dict(self.resource["metadata"]["annotations"])
 
     @property
+    def earlier_component(self) -> str | None:
+        earlier = annotations_of(self.before or {}).get(COMPONENT)
+        return None if earlier == self.annotations[COMPONENT] else earlier
+
+    @property
     def unchanged(self) -> bool:
         before = annotations_of(self.before or {})
         return not self.push_again and all(
@@ -72,6 +79,7 @@ class Planner:
     declaration: Declaration
     namespace: str
     namespace_patch: Manifest | None
+    component: pulumi.Resource
 
     async def plan(self) -> Plan:
         declaration, life = self.declaration, self.declaration.lifecycle
@@ -95,7 +103,7 @@ class Planner:
         resource = resource_for(declaration, body, self.namespace, owner if holder else None)
         await self._check_carried(body, resource)
         annotations = resource["metadata"]["annotations"]
-        annotations |= _FOR_PULUMI | carried
+        annotations |= _FOR_PULUMI | carried | {COMPONENT: await value_of(self.component.urn)}
         annotations[guard.PROVIDER] = guard.provider_mark(
             declaration.title, notes, *await self.site.identity()
         )

@@ -13,7 +13,7 @@ from ...providers.refusals import secret_fields
 from ...providers.shares import SHARED_FIELD
 from ..access import Access
 from ..declaration import Declaration, Placed
-from ..outputs import as_input, spread
+from ..outputs import as_input, output_of, spread
 from ..program import program
 from ..resources import namespace_for
 from .acceptance import Acceptance
@@ -43,7 +43,7 @@ class OperatorRoute:
         namespace = namespace_for(declaration, self.namespace)
         self._check(declaration, site.provider, namespace)
         patch = site.namespace(namespace) if self.create_namespaces else None
-        planner = Planner(self.access, site, self.installation, declaration, namespace, patch)
+        planner = Planner(self.access, site, self.installation, declaration, namespace, patch, parent)
         plan = program().task(planner.plan())
 
         async def inputs() -> Json:
@@ -55,11 +55,16 @@ class OperatorRoute:
                 await site.await_operator(declaration, namespace)
             return dict(as_input(planned.resource, secret_fields(kind.name)))
 
+        async def alias() -> Any:
+            earlier = (await plan).earlier_component
+            return pulumi.Alias(parent=earlier) if earlier else UNKNOWN  # Pulumi passes over an unknown alias
+
         is_secret = kind.name == "secret"
         options = declaration.child_options(
             parent,
             *filter(None, (patch, self.installation.connected if self.installation else None)),
             provider=site.provider,
+            aliases=[output_of(alias())],
             additional_secret_outputs=["data"] if is_secret else None,
             custom_timeouts=pulumi.CustomTimeouts(delete=f"{life.timeout_s or 300:g}s"),
             replace_on_changes=immutable_paths(kind.name) if life.allow_replace else None,

@@ -88,12 +88,14 @@ class Site:
 
         async def visible() -> dict[str, list[Json]]:
             own = await read(namespace)
-            others = await program().task_once((self, kind.name), widest) if everywhere else None
+            others = (
+                await program().task_once((self, "everywhere", kind.name), widest) if everywhere else None
+            )
             for name, items in (others or {}).items():
                 own.setdefault(name, []).extend(i for i in items if i["metadata"]["namespace"] != namespace)
             return own
 
-        return program().task_once((self, kind.name, namespace, everywhere), visible)
+        return program().task_once((self, "resources", kind.name, namespace, everywhere), visible)
 
     def crd(self, kind: Kind) -> Awaitable[Json | None]:
         async def read() -> Json | None:

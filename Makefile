@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The vendor's charts, where the checkout has them beside it; else the sandbox's own.
+CHARTS := $(if $(wildcard ../shared/vendor/*.tgz),--cpln-charts ../shared/vendor)
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile $(CHARTS)
+
+.PHONY: setup demo lint test test-exhaustive bench requirements
+
+setup: .venv/installed
+	@$(BIN)/cpln-sandbox setup
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name one with PYTHON=.")'
+	@echo "Installing the Python packages into .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt
+	@touch $@
+
+demo: setup
+	@$(BIN)/python -m stacks.demo $(if $(MANIFESTS),--manifests "$$MANIFESTS") $(if $(EXPLORE),--explore)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: setup lint
+	$(PYTEST) $(ARGS)
+
+test-exhaustive: setup
+	$(PYTEST) -m exhaustive $(ARGS)
+
+bench: setup
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Pins what pyproject.toml resolves to today.
+requirements:
+	$(PYTHON) -m venv --clear .cpln/resolve
+	.cpln/resolve/bin/pip install --quiet --editable '.[dev,labeler,policy,sandbox]'
+	{ echo '# Written by `make requirements`.'; echo '--editable .'; \
+	  .cpln/resolve/bin/pip freeze --exclude-editable; } > requirements.txt

@@ -1,0 +1,4 @@
+config:
+  platform:settings:
+    org: acme-dev
+    locations: [aws-eu-central-1]

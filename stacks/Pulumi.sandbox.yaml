@@ -1,0 +1,5 @@
+config:
+  platform:settings:
+    org: acme
+    locations: [aws-eu-central-1]
+    wait: ready

@@ -1,0 +1,1 @@
+"""The shipped stacks: their settings, the platform and the example application."""

@@ -1,0 +1,110 @@
+"""`make demo`: runs `pulumi up` on a copy of this project in the sandbox, and shows the result."""
+
+import argparse
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from cpln_components import CplnError
+from cpln_sandbox import Sandbox, SandboxError
+
+from .manifests import gvcs_for
+
+_ROOT = Path(__file__).resolve().parent.parent
+_NOISE = ("@ ", "pulumi-resource-kubernetes from $PATH", "kubernetes is expected to have version")
+_AFTERWORD = """
+Real: the Pulumi engine, its Kubernetes provider, Helm, the Kubernetes API server and the Labeler.
+Stand-ins: the Control Plane API, its operator, cert-manager, the node and the chart repository.
+So no container ran, and the endpoints above do not answer.
+
+Look around:     make demo EXPLORE=1   (a shell in the sandbox, with pulumi and kubectl)
+Your manifests:  make demo MANIFESTS=path/to/file-or-folder
+A real cluster:  docs/real-cluster.md"""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--manifests", type=Path, help="a file or folder to deploy too")
+    parser.add_argument("--explore", action="store_true", help="open a shell in the sandbox before it stops")
+    arguments = parser.parse_args()
+    try:
+        if arguments.manifests:
+            gvcs_for(arguments.manifests)  # a bad file fails before anything starts
+        _say("Starting the sandbox")
+        with Sandbox() as box:
+            return _demo(box, arguments.manifests, explore=arguments.explore)
+    except (CplnError, SandboxError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _demo(box: Sandbox, manifests: Path | None, *, explore: bool) -> int:
+    project = box.folder / "platform"
+    shutil.copytree(
+        _ROOT / "stacks", project / "stacks", ignore=shutil.ignore_patterns("__pycache__", "Pulumi.*")
+    )
+    for name in ("Pulumi.yaml", "__main__.py", "stacks/Pulumi.sandbox.yaml"):
+        shutil.copy(_ROOT / name, project / name)
+    box.run("pulumi", "stack", "init", "sandbox", cwd=project)
+    box.run("pulumi", "config", "set", "--secret", "sessionKey", cwd=project, input=secrets.token_hex())
+    if manifests:
+        box.run(
+            "pulumi",
+            "config",
+            "set",
+            "--path",
+            "--plaintext",
+            "settings.manifests",
+            manifests.resolve(),
+            cwd=project,
+        )
+
+    _say("Running pulumi up")
+    if _up(box, project):
+        return 1
+    _say(f"Control Plane now holds, in org {box.env['CPLN_ORG']}:")
+    _show(box.api.objects())
+    print(_AFTERWORD)
+    if explore:
+        _say("Try `kubectl get workloads -A` or `pulumi preview`. `exit` stops the sandbox.")
+        subprocess.run([os.environ.get("SHELL", "sh")], cwd=project, env=box.env, check=False)
+    return 0
+
+
+def _up(box: Sandbox, project: Path) -> int:
+    command = ["pulumi", "up", "--yes", "--skip-preview", "--non-interactive", "--suppress-outputs"]
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=project, env=box.env, **pipes) as update:
+        for line in update.stdout or ():
+            if (
+                line.strip()
+                and not line.rstrip().endswith("(0s)")
+                and not any(each in line for each in _NOISE)
+            ):
+                print(line, end="", file=sys.stderr, flush=True)
+    return update.returncode
+
+
+def _show(objects: dict[str, dict[str, Any]]) -> None:
+    table = Table("Kind", "Name", "Endpoint", box=None, pad_edge=False)
+    for item in sorted(objects.values(), key=lambda item: (item["kind"], item.get("gvc", ""), item["name"])):
+        name = "/".join(filter(None, (item.get("gvc"), item["name"])))
+        table.add_row(item["kind"], name, item.get("status", {}).get("canonicalEndpoint", ""))
+    Console(width=200, markup=False).print(table)
+
+
+def _say(step: str) -> None:
+    print(f"\n== {step}", flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

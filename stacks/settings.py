@@ -1,0 +1,42 @@
+"""What differs between environments."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+import pulumi
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cpln_components import CplnError
+
+
+class Settings(BaseModel):
+    """The config key `platform:settings`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    org: str
+    locations: list[str] = Field(min_length=1)
+    team: str = "platform"
+    """The `team` tag, which the guardrails ask of every object."""
+    replicas: int = Field(default=1, ge=1)
+    keep: bool = False
+    """Objects stay in Control Plane when they are removed from the stack."""
+    wait: Literal["accepted", "ready"] = "accepted"
+    key_rotation: str | None = None
+    """Change it to replace the operator's key and the maintenance token."""
+    install_cert_manager: bool = True
+    """Off where the cluster already has it."""
+    manifests: Path | None = None
+    """A file or folder of manifests to deploy too."""
+
+    @classmethod
+    def of_this_stack(cls) -> Self:
+        try:
+            return cls.model_validate(pulumi.Config().require_object("settings"))
+        except ValidationError as error:
+            faults = "".join(
+                f"\n  {'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()
+            )
+            raise CplnError(
+                f"The settings in stacks/Pulumi.{pulumi.get_stack()}.yaml are invalid:{faults}"
+            ) from None
