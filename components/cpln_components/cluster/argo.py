@@ -12,7 +12,7 @@ from ..errors import CplnError
 from ..models.kinds import KINDS
 from ..routes.program import program
 from . import maintenance_objects as objects
-from .maintenance_lookup import Connection, Unreachable
+from .maintenance_lookup import Unreachable, read
 from .maintenance_objects import Child
 
 __all__ = ["ArgoApplication"]
@@ -108,7 +108,7 @@ class ArgoApplication(pulumi.ComponentResource):
             "Choose another name, or delete that Application (without its finalizer, or its objects go too):"
         )
         named = objects.manifest(body["apiVersion"], body["kind"], name, namespace)
-        free = [] if program().mocked else objects.unclaimed(self, who, [named], fix)
+        free = objects.unclaimed(self, who, [named], fix)
         own = pulumi.ResourceOptions(parent=self, depends_on=free)
         if health_checks:
             settings = asyncio.ensure_future(self._settings(namespace))
@@ -148,14 +148,10 @@ class ArgoApplication(pulumi.ComponentResource):
         """The health checks, less those whose keys hold someone else's script."""
         await self.urn.future()  # resolves after `depends_on`, which may be Argo CD's own install
         wanted, preview = health_entries(), pulumi.runtime.is_dry_run()
-        if program().mocked:
-            return wanted
         try:
-            live = await (await Connection.of(self)).get(
-                f"/api/v1/namespaces/{namespace}/configmaps/argocd-cm"
-            )
+            live = await read(self, f"/api/v1/namespaces/{namespace}/configmaps/argocd-cm")
         except Unreachable as error:
-            if preview:
+            if preview or program().mocked:
                 return wanted
             raise CplnError(
                 f"{self._who}: cannot read argocd-cm to see which health checks it has: {error}. "
