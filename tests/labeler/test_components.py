@@ -11,10 +11,10 @@ import pulumi
 import pytest
 from packaging.requirements import Requirement
 
-from cpln_components import Labeler, LabelerController
+from cpln_components import Labeler, LabelerController, MaintenanceAccess
 from cpln_components.cluster import labeler_admission, labeler_manifests
-from cpln_components.cluster.maintenance_lookup import Connection
 from cpln_components.errors import CplnError
+from cpln_components.routes.program import Program
 from support import ROOT
 
 APPLIED = {"labeled": 2, "conditions": [{"type": "Ready", "reason": "Applied"}]}
@@ -91,6 +91,16 @@ def test_names_in_state(declare):
     assert {("cpln:cluster:LabelerController", "c"), ("cpln:cluster:Labeler", "shop/standard")} <= made.keys()
 
 
+def test_a_users_mocks_need_not_imitate_the_cluster(declare, monkeypatch):
+    monkeypatch.setattr(
+        Mocks, "new_resource", lambda self, args: (self.made.setdefault(args.name, "id"), args.inputs)
+    )
+    made = declare(
+        lambda: [MaintenanceAccess("operator"), standard(controller=LabelerController("c", at_creation=True))]
+    )
+    assert {"operator-token", "c-admission", "shop/standard"} <= made.keys()
+
+
 def test_held_to_namespaces_it_has_roles_alone(declare):
     made = declare(lambda: LabelerController("c", namespaces=["b", "a", "a"]))
     roles = {(kind.rpartition(":")[2], name) for kind, name in made if "rbac" in kind}
@@ -154,32 +164,29 @@ def test_an_image_needs_no_source_and_no_install(declare):
 
 @pytest.mark.parametrize("served", [("v1", "v1beta1"), ("v1beta1",), ()])
 def test_admission_takes_the_newest_version_that_is_served(declare, monkeypatch, served):
-    class Discovery:
-        async def get(self, path):
-            group, _, version = path.rpartition("/")
-            name = "mutatingadmissionpolicies" if version in served else "other"
-            return {"resources": [{"name": name}]} if group.endswith(labeler_admission.GROUP) else None
-
-    async def of(_):
-        return Discovery()
+    async def discovery(_, path):
+        name = "mutatingadmissionpolicies" if path.rpartition("/")[2] in served else "other"
+        return {"resources": [{"name": name}]}
 
     warnings = []
-    monkeypatch.setattr(Connection, "of", of)
+    monkeypatch.setattr(labeler_admission, "read", discovery)
     monkeypatch.setattr(pulumi.log, "warn", lambda message, *_: warnings.append(message))
     made = declare(lambda: LabelerController("c", at_creation=True))
     assert {re.search("/(.*):", kind)[1] for kind, _ in made if "Admission" in kind} == set(served[:1])
     assert any("at_creation has no effect" in warning for warning in warnings) == (not served)
 
 
-def test_a_cluster_that_cannot_be_asked_previews_but_never_loses_its_policy(declare):
+def test_a_cluster_that_cannot_be_asked_previews_but_never_loses_its_policy(declare, monkeypatch):
     made = declare(lambda: LabelerController("c", at_creation=True), preview=True)
     assert "c-admission" in {name for _, name in made}
+    monkeypatch.setattr(Program, "applying", True)
     with pytest.raises(CplnError, match="cannot ask the cluster"):
         declare(lambda: LabelerController("c", at_creation=True))
 
 
 def test_a_status_about_an_earlier_spec_is_not_taken_for_an_answer(declare, monkeypatch):
     monkeypatch.setitem(APPLIED, "observedGeneration", 0)
+    monkeypatch.setattr(Program, "applying", True)
     with pytest.raises(CplnError, match="no controller has answered"):
         declare(standard)
 

@@ -7,8 +7,9 @@ import os
 import pytest
 
 from cpln_components import MaintenanceAccess, RbacRule
-from cpln_components.cluster.maintenance_lookup import Connection, Unreachable, single_context
 from cpln_components.errors import CplnError
+from cpln_components.manifests.kubeconfig import single_context
+from cpln_components.routes.operator.kubeconfig import Connection, Unreachable
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Labels for every Deployment in a namespace."""
 
-import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -10,17 +9,18 @@ import pulumi
 from ..errors import CplnError
 from ..labeler import syntax
 from ..labeler.status import APPLIED, CONFLICT, ready_condition
+from ..routes.operator.kubeconfig import Unreachable
+from ..routes.program import program, ticks
 from . import maintenance_objects as objects
 from .labeler_controller import LabelerController
 from .labeler_crd import API_VERSION, KIND
-from .maintenance_lookup import Connection, Json, Unreachable
+from .maintenance_lookup import Json, read
 from .maintenance_objects import Child
 
 __all__ = ["Labeler"]
 
 # Until the controller has answered, either way: waiting for Ready would turn a refusal into a timeout.
 _ANSWERED = "jsonpath={.status.conditions[?@.observedGeneration == $.metadata.generation]}"
-_POLL_S = 0.5
 
 
 class Labeler(pulumi.ComponentResource):
@@ -141,7 +141,7 @@ class Labeler(pulumi.ComponentResource):
     async def _verdict(self, recorded: Json, path: str, timeout_s: int) -> Any:
         answer = _answer(recorded)
         if ready_condition(answer).get("reason") != APPLIED:
-            if pulumi.runtime.is_dry_run():  # the update to come may be the cure
+            if not program().applying:  # the update to come may be the cure
                 return int(answer["labeled"]) if answer else pulumi.UNKNOWN
             # State remembers a fault after it has passed, and a refresh records an unanswered change.
             with suppress(Unreachable):
@@ -159,13 +159,10 @@ class Labeler(pulumi.ComponentResource):
         return int(answer["labeled"])
 
     async def _live_answer(self, path: str, timeout_s: int) -> Json | None:
-        connection = await Connection.of(self)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout_s):
-                while live := await connection.get(path):
-                    if answer := _answer(live):
-                        return answer
-                    await asyncio.sleep(_POLL_S)
+        async for _ in ticks(timeout_s):
+            live = await read(self, path)
+            if answer := live and _answer(live):
+                return answer
         return None
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import pulumi
+
 from ..labeler import syntax
 from .labeler_crd import API_VERSION, KIND, is_key
-from .maintenance_lookup import Connection, Json
+from .maintenance_lookup import Json, read
 from .maintenance_objects import manifest
 
 GROUP = "admissionregistration.k8s.io"
@@ -54,9 +56,9 @@ def policy_and_binding(version: str, name: str, namespaces: Sequence[str] | None
     )
 
 
-async def served_version(connection: Connection) -> str | None:
+async def served_version(component: pulumi.Resource) -> str | None:
     for version in VERSIONS:
-        group = await connection.get(f"/apis/{GROUP}/{version}")
+        group = await read(component, f"/apis/{GROUP}/{version}")
         if group and any(resource["name"] == "mutatingadmissionpolicies" for resource in group["resources"]):
             return version
     return None

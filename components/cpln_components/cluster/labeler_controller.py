@@ -9,11 +9,13 @@ import pulumi
 
 from ..errors import CplnError
 from ..labeler.settings import LOG_LEVELS
+from ..routes.operator.kubeconfig import Unreachable
+from ..routes.program import program
 from . import labeler_admission as admission
 from . import labeler_manifests as manifests
 from . import maintenance_objects as objects
 from .labeler_crd import crd
-from .maintenance_lookup import Connection, Json, Unreachable
+from .maintenance_lookup import Json, read
 from .maintenance_objects import Child
 
 __all__ = ["LabelerController"]
@@ -120,7 +122,7 @@ class LabelerController(pulumi.ComponentResource):
     async def _warn_if_down(self, deployment: Json) -> Any:
         """Pulumi skips an unchanged Deployment, so a Labeler would time out with no cause."""
         with suppress(Unreachable):
-            live = await (await Connection.of(self)).get(objects.api_path(deployment))
+            live = await read(self, objects.api_path(deployment))
             if not (live and live["status"].get("readyReplicas")):
                 pulumi.log.warn(
                     f"{self._who} has no ready pod, so no change to a Labeler is applied. See "
@@ -159,9 +161,9 @@ class LabelerController(pulumi.ComponentResource):
 
     async def _served_version(self) -> str | None:
         try:
-            version = await admission.served_version(await Connection.of(self))
+            version = await admission.served_version(self)
         except Unreachable as error:
-            if pulumi.runtime.is_dry_run():
+            if not program().applying:
                 return admission.VERSIONS[-1]
             raise CplnError(
                 f"{self._who}: at_creation cannot ask the cluster whether it serves MutatingAdmissionPolicy: "

@@ -12,8 +12,11 @@ from ruamel.yaml import YAML
 
 from ..errors import CplnError
 from ..guardrails.subjects import WAIVERS
+from ..manifests.kubeconfig import single_context
+from ..routes.operator.kubeconfig import Unreachable
+from ..routes.program import program
 from . import maintenance_objects as objects
-from .maintenance_lookup import Connection, Json, Unreachable, single_context
+from .maintenance_lookup import Json, connection_of
 from .maintenance_objects import Child
 from .maintenance_rules import RbacRule, rules
 
@@ -117,7 +120,9 @@ class MaintenanceAccess(pulumi.ComponentResource):
         created = Child(f"{name}-service-account", account, rotating)
         bindings = objects.declare_grant(name, granted, own)
         # Without the uid, the cluster's clean-up after the old account could delete the new Secret.
-        secret["metadata"]["annotations"]["kubernetes.io/service-account.uid"] = created.metadata["uid"]
+        secret["metadata"]["annotations"]["kubernetes.io/service-account.uid"] = created.metadata.apply(
+            lambda metadata: metadata.get("uid", pulumi.UNKNOWN)
+        )
         secret_opts = pulumi.ResourceOptions(depends_on=bindings, additional_secret_outputs=["data"])
         data = Child(f"{name}-token", secret, rotating.merge(secret_opts), outputs=["data"]).data
 
@@ -133,7 +138,7 @@ class MaintenanceAccess(pulumi.ComponentResource):
     def _token(self, data: Mapping[str, str] | None) -> Any:
         if data and data.get("token"):
             return base64.b64decode(data["token"]).decode()
-        if pulumi.runtime.is_dry_run():
+        if not program().applying:
             return pulumi.UNKNOWN
         raise CplnError(
             f"{self._who}: the cluster put no token in its Secret. Check that kube-controller-manager runs "
@@ -148,9 +153,9 @@ class MaintenanceAccess(pulumi.ComponentResource):
             cluster = {"server": server, "certificate-authority-data": data["ca.crt"]}
         else:
             try:
-                cluster = (await Connection.of(self)).portable_cluster()
+                cluster = (await connection_of(self)).portable_cluster()
             except (Unreachable, OSError) as error:
-                if pulumi.runtime.is_dry_run():
+                if not program().applying:
                     return pulumi.UNKNOWN
                 raise CplnError(
                     f"{self._who}: the provider does not tell the cluster's address for kubeconfig: {error}. "

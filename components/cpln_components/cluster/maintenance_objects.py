@@ -11,7 +11,8 @@ import pulumi
 
 from ..errors import CplnError
 from ..labeler.syntax import DNS_LABEL_PATTERN, DNS_NAME_PATTERN
-from .maintenance_lookup import Connection, Json, Unreachable
+from ..routes.operator.kubeconfig import Unreachable
+from .maintenance_lookup import Json, read
 
 RBAC = "rbac.authorization.k8s.io"
 MARK = "cpln.io/component"
@@ -116,8 +117,7 @@ def unclaimed(
 
     async def check(bodies: list[Json]) -> list[pulumi.Resource]:
         try:
-            connection = await Connection.of(component)
-            found = await asyncio.gather(*(connection.get(api_path(body)) for body in bodies))
+            found = await asyncio.gather(*(read(component, api_path(body)) for body in bodies))
         except Unreachable as error:  # the provider also refuses to create what exists, only later
             pulumi.log.debug(f"{who}: did not look for existing objects: {error}")
             return []
