@@ -82,7 +82,7 @@ jobs:
       - name: Install
         run: |
           python -m venv .venv
-          .venv/bin/pip install --editable '.[policy,sandbox]'
+          .venv/bin/pip install --requirement requirements.txt
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
       - name: Preview on the sandbox
         shell: python

@@ -38,7 +38,7 @@ jobs:
       - name: Install
         run: |
           python -m venv .venv
-          .venv/bin/pip install --editable '.[policy]'
+          .venv/bin/pip install --requirement requirements.txt
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
 
       - name: Run Pulumi

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import grpc
-from google.protobuf.json_format import MessageToDict
+import grpc  # type: ignore[import-untyped]
+from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
 from pulumi.runtime import proto
 from pulumi.runtime.proto import analyzer_pb2, analyzer_pb2_grpc
 
@@ -19,7 +19,7 @@ from cpln_components.guardrails.config import LEVEL_KEY
 from cpln_components.pulumi_values import plain, subject_of
 
 try:
-    from pulumi_policy import EnforcementLevel, ResourceValidationPolicy
+    from pulumi_policy import EnforcementLevel, Policy, ResourceValidationPolicy
     from pulumi_policy.policy import _GRPC_CHANNEL_OPTIONS, _PolicyAnalyzerServicer
 except ModuleNotFoundError:
     raise CplnError("the policy pack needs an extra: pip install 'cpln-components[policy]'") from None
@@ -39,7 +39,7 @@ def serve(rules: Iterable[Rule] = (), *, name: str = "cpln-guardrails") -> None:
     server.wait_for_termination()
 
 
-class _Analyzer(_PolicyAnalyzerServicer):  # type: ignore[misc]
+class _Analyzer(_PolicyAnalyzerServicer):
     """The SDK's server with two calls replaced.
 
     `PolicyPack` shows a rule only its own config, so a misspelt rule would go unnoticed. It also fixes a
@@ -49,7 +49,7 @@ class _Analyzer(_PolicyAnalyzerServicer):  # type: ignore[misc]
 
     def __init__(self, name: str, rules: tuple[Rule, ...]) -> None:
         self.name, self.rules, self.guardrails = name, rules, Guardrails(rules=rules)
-        described = [
+        described: list[Policy] = [
             ResourceValidationPolicy(rule.id, rule.why, lambda *_: None, EnforcementLevel(rule.level))
             for rule in (setting.rule for setting in self.guardrails.settings.values())
         ]
@@ -67,7 +67,7 @@ class _Analyzer(_PolicyAnalyzerServicer):  # type: ignore[misc]
             self.guardrails = Guardrails(config, rules=self.rules)
         except InvalidConfig as error:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-        return super().Configure(request, context)
+        return super().Configure(request, context)  # type: ignore[no-untyped-call]
 
     def Analyze(self, request: Any, context: Any) -> Any:
         subject = subject_of(request.type, plain(MessageToDict(request.properties), open_secrets=True))

@@ -46,7 +46,7 @@ def subject_of(resource_type: str, inputs: Mapping[str, Any]) -> Subject | None:
     if title == "File":
         resource = inputs.get("resource")
         return from_kubernetes(resource) if isinstance(resource, Mapping) else None
-    context = {"org": inputs.get("org"), "waivers": inputs.get("waivers")}
+    context: dict[str, Any] = {"org": inputs.get("org"), "waivers": inputs.get("waivers")}
     if title == "ServiceAccountKey":
         key = {name: inputs.get(name) for name in ("description", "rotation")}
         return from_object({"kind": "serviceaccountkey", "name": inputs.get("account"), **key}, **context)
