@@ -3,10 +3,13 @@
 import base64
 import json
 import re
+import shutil
 import textwrap
 import uuid
 
-ORGS = {"api": "Org.api({org!r}{options})", "operator": "Org.operator({org!r}{options})"}
+from support import ROOT
+
+ORGS = {"api": "Org.api({!r})", "operator": "Org.operator({!r})", "files": "Org.files({!r}, 'deploy')"}
 FRANKFURT, OREGON = "aws-eu-central-1", "aws-us-west-2"
 PREAMBLE = f"""\
 import pulumi
@@ -31,14 +34,12 @@ class Project:
         """Another stack in the same org."""
         return Project(self.box, self.folder / uuid.uuid4().hex[:6], route or self.route, self.org)
 
-    def write(self, body, options=""):
+    def write(self, body):
         import cpln_components
 
         body = textwrap.dedent(body)
         if self.route:
-            body = (
-                f"org = {ORGS[self.route].format(org=self.org, options=options and ', ' + options)}\n{body}"
-            )
+            body = f"org = {ORGS[self.route].format(self.org)}\n{body}"
         names = [name for name in cpln_components.__all__ if re.search(rf"\b{name}\b", body)]
         (self.folder / "__main__.py").write_text(PREAMBLE.format(names=", ".join(names or ["Org"])) + body)
 
@@ -94,6 +95,22 @@ class Project:
 
     def kubectl_json(self, *args):
         return json.loads(self.box.kubectl("get", *args, "-o", "json").stdout)
+
+
+class Example(Project):
+    """A copy of one of `examples/`."""
+
+    def __init__(self, box, example, folder, org="acme", stack="test"):
+        self.box, self.api, self.folder, self.org = box, box.api, folder, org
+        shutil.copytree(ROOT / "examples" / example, folder)
+        (folder / "Pulumi.yaml").write_text(f"name: {example}-{org}\nruntime: python\n")
+        self.stack = box.stack(folder, stack)
+        self.configure(org=org)
+
+    def configure(self, secret=None, **plain):
+        settings = [f"--plaintext={key}={value}" for key, value in plain.items()]
+        settings += [f"--secret={key}={value}" for key, value in (secret or {}).items()]
+        self.stack.run("config", "set-all", *settings)
 
 
 def new_org(box):

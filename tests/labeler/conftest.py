@@ -7,7 +7,7 @@ import pytest
 
 from cpln_components.cluster import labeler_manifests
 from cpln_components.cluster.labeler_crd import API_VERSION, crd
-from cpln_components.cluster.maintenance_objects import api_path
+from cpln_components.cluster.objects import api_path
 from cpln_sandbox.kube import Access
 
 

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from cpln_components.cluster import labeler_admission, labeler_manifests
 from cpln_components.cluster.labeler_crd import crd
-from cpln_components.cluster.maintenance_objects import manifest
+from cpln_components.cluster.objects import manifest
 
 
 @pytest.fixture(scope="module")

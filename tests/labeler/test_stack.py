@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cpln_components.cluster import labeler_manifests
-from cpln_components.cluster.maintenance_objects import manifest
+from cpln_components.cluster.objects import manifest
 
 PROGRAM = """
 import json, os

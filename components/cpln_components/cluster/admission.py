@@ -8,7 +8,7 @@ import pulumi
 
 from cpln_components.cluster.admission_manifests import SCOPE, rule_policies, tenant_policy
 from cpln_components.cluster.admission_rules import EXPRESSIONS
-from cpln_components.cluster.maintenance_objects import Child, check_name, check_namespaces
+from cpln_components.cluster.objects import Child, check_name, check_namespaces
 from cpln_components.errors import CplnError
 from cpln_components.guardrails import Guardrails, Rule
 

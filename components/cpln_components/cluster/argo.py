@@ -11,9 +11,9 @@ import pulumi
 from ..errors import CplnError
 from ..models.kinds import KINDS
 from ..routes.program import program
-from . import maintenance_objects as objects
-from .maintenance_lookup import Unreachable, read
-from .maintenance_objects import Child
+from . import objects
+from .lookup import Unreachable, read
+from .objects import Child
 
 __all__ = ["ArgoApplication"]
 

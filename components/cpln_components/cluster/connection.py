@@ -86,7 +86,7 @@ class Connection(pulumi.ComponentResource):
             **({"annotations": {"cpln/serviceaccount": account}} if account else {}),
         }
         data = pulumi.Output.secret(key).apply(
-            lambda text: {"token": base64.b64encode(bare_token(text).encode()).decode()}
+            lambda text: {"token": base64.b64encode(bare_token(text or "").encode()).decode()}
         )
         self.yaml = data.apply(
             lambda d: dump_yaml([{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": d}])

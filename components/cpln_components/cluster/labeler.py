@@ -11,11 +11,11 @@ from ..labeler import syntax
 from ..labeler.status import APPLIED, CONFLICT, ready_condition
 from ..routes.operator.kubeconfig import Unreachable
 from ..routes.program import program, ticks
-from . import maintenance_objects as objects
+from . import objects
 from .labeler_controller import LabelerController
 from .labeler_crd import API_VERSION, KIND
-from .maintenance_lookup import Json, read
-from .maintenance_objects import Child
+from .lookup import Json, read
+from .objects import Child
 
 __all__ = ["Labeler"]
 

@@ -6,8 +6,8 @@ import pulumi
 
 from ..labeler import syntax
 from .labeler_crd import API_VERSION, KIND, is_key
-from .maintenance_lookup import Json, read
-from .maintenance_objects import manifest
+from .lookup import Json, read
+from .objects import manifest
 
 GROUP = "admissionregistration.k8s.io"
 VERSIONS = ("v1", "v1beta1")

@@ -13,10 +13,10 @@ from ..routes.operator.kubeconfig import Unreachable
 from ..routes.program import program
 from . import labeler_admission as admission
 from . import labeler_manifests as manifests
-from . import maintenance_objects as objects
+from . import objects
 from .labeler_crd import crd
-from .maintenance_lookup import Json, read
-from .maintenance_objects import Child
+from .lookup import Json, read
+from .objects import Child
 
 __all__ = ["LabelerController"]
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..labeler import syntax
-from .maintenance_lookup import Json
-from .maintenance_objects import manifest
+from .lookup import Json
+from .objects import manifest
 
 GROUP, VERSION, KIND = "clusterops.io", "v1alpha1", "Labeler"
 API_VERSION = f"{GROUP}/{VERSION}"

@@ -10,8 +10,8 @@ import pulumi
 
 from ..labeler import settings
 from .labeler_crd import GROUP
-from .maintenance_lookup import Json
-from .maintenance_objects import grant, manifest
+from .lookup import Json
+from .objects import grant, manifest
 
 NAME = "label-controller"
 SERVICE_ACCOUNT = "clusterops"

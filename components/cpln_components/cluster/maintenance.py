@@ -15,10 +15,10 @@ from ..guardrails.subjects import WAIVERS
 from ..manifests.kubeconfig import single_context
 from ..routes.operator.kubeconfig import Unreachable
 from ..routes.program import program
-from . import maintenance_objects as objects
-from .maintenance_lookup import Json, connection_of
-from .maintenance_objects import Child
+from . import objects
+from .lookup import Json, connection_of
 from .maintenance_rules import RbacRule, rules
+from .objects import Child
 
 __all__ = ["MaintenanceAccess"]
 

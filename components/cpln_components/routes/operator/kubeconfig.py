@@ -16,6 +16,9 @@ from ruamel.yaml.error import YAMLError
 
 from ...errors import CplnError
 from ...manifests.kubeconfig import single_context
+from ...models.base import UNKNOWN
+from ...providers.base import plain
+from ..outputs import value_of
 
 Entry = Mapping[str, Any]
 
@@ -47,21 +50,16 @@ class Connection:
     @classmethod
     async def of(cls, provider: pulumi.ProviderResource | None) -> Self:
         """The default provider, None, takes the `kubernetes:` config and then the environment."""
-        given: dict[str, str | None] = {}
-        for key in ("kubeconfig", "context", "cluster"):
-            setting = (
-                pulumi.Config("kubernetes").get_secret(key) if provider is None else vars(provider).get(key)
-            )
-            value: pulumi.Output[str | None] = pulumi.Output.from_input(setting)
-            # Only this one can be waited for: a preview also calls a setting that was left out unknown.
-            if (
-                key == "kubeconfig"
-                and not await value.is_known()
-                and getattr(provider, "has_kubeconfig", True)
-            ):
-                raise NotKnownYet("its kubeconfig is not known yet")
-            given[key] = await value.future()
-        return cls.parse(**given)
+        keys = ("kubeconfig", "context", "cluster")
+        if provider is None:
+            return cls.parse(*(pulumi.runtime.get_config(f"kubernetes:{key}") for key in keys))
+        if given := getattr(provider, "given", None):
+            values = [await value_of(given.get(key)) for key in keys]
+        else:  # a preview calls both unknown, but gives None for a setting that was left out
+            values = [plain(await vars(provider)[key].future(with_unknowns=True)) for key in keys]
+        if UNKNOWN in values:
+            raise NotKnownYet("its kubeconfig is not known yet")
+        return cls.parse(*values)
 
     @classmethod
     def parse(cls, kubeconfig: str | None, context: str | None = None, cluster: str | None = None) -> Self:

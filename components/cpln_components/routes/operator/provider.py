@@ -15,6 +15,9 @@ _ANY_TYPE = "kubernetes:core/v1:Namespace"
 class ClusterProvider(k8s.Provider):
     """A class of its own because `enable_secret_mutable` cannot be read off a plain provider."""
 
+    given: Mapping[str, Any]
+    """Its settings. As outputs, a preview cannot tell those left out from those not known yet."""
+
 
 def cluster_provider(
     name: str,
@@ -31,15 +34,11 @@ def cluster_provider(
     the operator then deletes the live objects. `cluster_identifier` (default: `name`) says which cluster
     this is. `settings` are further arguments of `pulumi_kubernetes.Provider`.
     """
-    return ClusterProvider(
-        name,
-        kubeconfig=kubeconfig,
-        context=context,
-        cluster_identifier=name if cluster_identifier is None else cluster_identifier,
-        enable_secret_mutable=True,
-        opts=opts,
-        **settings,
-    )
+    identifier = name if cluster_identifier is None else cluster_identifier
+    settings |= {"kubeconfig": kubeconfig, "context": context, "cluster_identifier": identifier}
+    provider = ClusterProvider(name, opts=opts, **{**settings, "enable_secret_mutable": True})
+    provider.given = settings
+    return provider
 
 
 def provider_for(

@@ -111,7 +111,7 @@ class Site:
         async def read() -> tuple[Any, str]:
             cluster = await self.cluster()
             address = digest(cluster.connection.cluster) if cluster else ""
-            return await value_of(vars(self.provider).get("cluster_identifier")), address
+            return await value_of(getattr(self.provider, "given", {}).get("cluster_identifier")), address
 
         return program().task_once((self, "identity"), read)
 

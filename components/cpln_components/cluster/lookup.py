@@ -1,9 +1,8 @@
 """Reads from a component's cluster, for what Pulumi cannot tell a program."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, Self
+from typing import Any
 
 import pulumi
 
@@ -34,17 +33,3 @@ async def read(resource: pulumi.Resource, path: str) -> Json | None:
     if not reply.is_success:
         raise Unreachable(f"it answered {reply.status_code} to GET {path}")
     return dict(reply.json())
-
-
-@dataclass(frozen=True)
-class Connection:
-    """`read`, bound to one resource."""
-
-    resource: pulumi.Resource
-
-    @classmethod
-    async def of(cls, resource: pulumi.Resource) -> Self:
-        return cls(resource)
-
-    async def get(self, path: str) -> Json | None:
-        return await read(self.resource, path)

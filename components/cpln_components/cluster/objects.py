@@ -1,4 +1,4 @@
-"""Declares plain manifests as a component's children. Maintenance access and the Labeler both use it."""
+"""Declares plain manifests as a component's children."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ import pulumi
 from ..errors import CplnError
 from ..labeler.syntax import DNS_LABEL_PATTERN, DNS_NAME_PATTERN
 from ..routes.operator.kubeconfig import Unreachable
-from .maintenance_lookup import Json, read
+from .lookup import Json, read
 
 RBAC = "rbac.authorization.k8s.io"
 MARK = "cpln.io/component"

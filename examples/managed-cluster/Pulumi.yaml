@@ -1,0 +1,3 @@
+name: managed-cluster
+description: A managed Kubernetes cluster with the operator in it
+runtime: python

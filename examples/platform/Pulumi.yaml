@@ -1,0 +1,3 @@
+name: platform
+description: What a platform team owns, and shares with other teams
+runtime: python

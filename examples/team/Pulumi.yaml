@@ -1,0 +1,3 @@
+name: team
+description: A team's stack, which holds no Control Plane token
+runtime: python

@@ -1,0 +1,3 @@
+name: web-app
+description: A web application, with one stack for each environment or pull request
+runtime: python

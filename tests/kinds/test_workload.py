@@ -1,0 +1,170 @@
+import pytest
+
+from cpln_components import CplnError
+from mocked import run
+
+TWO_LOCATIONS = 'wide = Gvc("wide", org=org, locations=["aws-eu-central-1", "aws-us-west-2"])\n'
+
+
+def spec_of(arguments, before=""):
+    resources = run(f'{before}Workload("api", gvc=shop, image="api:1", {arguments})')
+    return resources.child("Workload", "shop/api").object["spec"]
+
+
+def test_the_short_call_is_closed_and_brings_nothing_else():
+    resources = run('Workload("api", gvc=shop, image="api:1", port=8080)')
+    container = {"name": "api", "image": "api:1", "ports": [{"number": 8080, "protocol": "http"}]}
+    assert resources.child("Workload", "shop/api").object["spec"] == {
+        "type": "standard",
+        "containers": [container],
+    }
+    assert [each.type for each in resources if each.type.startswith("cpln:")] == [
+        "cpln:index:Gvc",
+        "cpln:index:Workload",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "firewall"),
+    [
+        ("public=True", {"external": {"inboundAllowCIDR": ["0.0.0.0/0"]}}),
+        ('public=["10.0.0.0/8"]', {"external": {"inboundAllowCIDR": ["10.0.0.0/8"]}}),
+        ('egress="any"', {"external": {"outboundAllowCIDR": ["0.0.0.0/0"]}}),
+        (
+            'egress=["api.stripe.com", "1.2.3.4"]',
+            {"external": {"outboundAllowCIDR": ["1.2.3.4"], "outboundAllowHostname": ["api.stripe.com"]}},
+        ),
+        ('allow_from=["same-gvc"]', {"internal": {"inboundAllowType": "same-gvc"}}),
+        (
+            'allow_from=["web", "other/cron"]',
+            {
+                "internal": {
+                    "inboundAllowType": "workload-list",
+                    "inboundAllowWorkload": ["//gvc/shop/workload/web", "//gvc/other/workload/cron"],
+                }
+            },
+        ),
+    ],
+)
+def test_firewall_shortcuts(arguments, firewall):
+    assert spec_of(arguments)["firewallConfig"] == firewall
+
+
+@pytest.mark.parametrize(
+    ("arguments", "scale"),
+    [("replicas=3", (3, 3)), ("replicas=(2, 8)", (2, 8)), ('type="stateful"', (1, 1))],
+)
+def test_replicas(arguments, scale):
+    scaling = spec_of(arguments)["defaultOptions"]["autoscaling"]
+    assert (scaling["minScale"], scaling["maxScale"]) == scale
+
+
+def test_only_in_runs_there_with_the_same_options_and_is_suspended_elsewhere():
+    spec = spec_of('replicas=2, only_in=["aws-eu-central-1"]')
+    scaling = {"minScale": 2, "maxScale": 2}
+    assert spec["defaultOptions"] == {"autoscaling": scaling, "suspend": True}
+    assert spec["localOptions"] == [
+        {"autoscaling": scaling, "suspend": False, "location": "//location/aws-eu-central-1"}
+    ]
+
+
+def test_shortcuts_and_spec_are_merged_with_newer_fields_intact():
+    spec = spec_of(
+        'cpu="100m", spec=models.WorkloadSpec(extra={"newer": 1}, containers=['
+        'models.Container(name="main", working_dir="/app"), models.Container(name="proxy", image="proxy:1")])'
+    )
+    assert spec["newer"] == 1
+    assert spec["containers"] == [
+        {"name": "main", "image": "api:1", "workingDir": "/app", "cpu": "100m"},
+        {"name": "proxy", "image": "proxy:1"},
+    ]
+
+
+def test_every_way_to_use_a_secret_is_granted_and_nothing_more():
+    resources = run("""
+        names = ("key", "file", "all", "inherited", "unused")
+        key, file, all, inherited, unused = (Secret.dictionary(name, {"a": "1"}, org=org) for name in names)
+        gvc = Gvc("gvc", org=org, locations=["aws-eu-central-1"], env={"SHARED": inherited.key("a")})
+        Workload("api", gvc=gvc, image="api:1", env={"A": key.key("a")}, env_from=[all],
+                 volumes={"/etc/a": file}, inherit_env=True, tags={"team": "shop"})
+        Workload("plain", gvc=gvc, image="api:1")
+    """)
+    policy = resources.child("Policy", "gvc-api-secrets").object
+    assert policy["targetLinks"] == ["//secret/all", "//secret/file", "//secret/inherited", "//secret/key"]
+    assert policy["bindings"] == [
+        {"permissions": ["reveal"], "principalLinks": ["/org/acme/gvc/gvc/identity/api"]}
+    ]
+    assert policy["tags"] == {"team": "shop"}
+    workload = resources.child("Workload", "gvc/api")
+    assert workload.inputs["secretRevisions"].keys() == {"key", "file", "all", "inherited"}
+    assert {"Policy acme/gvc-api-secrets", "Identity acme/gvc/api", "Gvc acme/gvc"} <= workload.depends_on
+    assert "identityLink" not in resources.child("Workload", "gvc/plain").object["spec"]
+
+
+def test_a_given_identity_is_granted_and_grant_false_derives_nothing():
+    resources = run("""
+        db = Secret.existing("db", org=org)
+        Workload("api", gvc=shop, image="api:1", env={"DB": db}, identity=Identity("own", gvc=shop))
+        Workload("other", gvc=shop, image="api:1", env={"DB": db}, grant=False)
+    """)
+    (binding,) = resources.child("Policy", "shop-api-secrets").object["bindings"]
+    assert binding["principalLinks"] == ["/org/acme/gvc/shop/identity/own"]
+    assert [each.name for each in resources if each.type in ("cpln:index:Identity", "cpln:index:Policy")] == [
+        "acme/shop/own",
+        "acme/shop-api-secrets",
+    ]
+
+
+def test_a_long_derived_name_is_shortened():
+    resources = run("""
+        gvc = Gvc("g" * 40, org=org, locations=["aws-eu-central-1"])
+        Workload("w" * 40, gvc=gvc, image="api:1", env={"DB": Secret.existing("db", org=org)})
+    """)
+    (policy,) = [each for each in resources if each.type.endswith("cpln:Policy")]
+    assert len(policy.object["name"]) == 64
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        ('Workload("api", gvc=shop, image="a:1", imagee="b")', "Did you mean 'image'"),
+        ('Workload("api", gvc="shop", image="a:1")', "Gvc.existing"),
+        ('Workload("api", gvc=shop, image="a:1", args="--port 80")', "args must be a list"),
+        (
+            'Workload("api", gvc=shop, image="a:1", type="cron", spec=models.WorkloadSpec(type="cron"))',
+            "type= and spec.type say the same thing",
+        ),
+        ('Workload("api", gvc=shop, image="a:1", env={"U": "x:cpln://secret/db.p@h"})', r"\$\(DB_PASSWORD\)"),
+        (
+            'Workload("api", gvc=shop, image="a:1", env={"P": pulumi.Output.secret("x")})',
+            "is a Pulumi secret",
+        ),
+        (
+            'Workload("api", gvc=shop, image="a:1", env={"P": Secret.dictionary("db", {"a": "1"}, org=org).key("b")})',
+            "names the key 'b', which secret 'db' lacks",
+        ),
+        ('Workload("api", gvc=shop, image="a:1", volumes={"/d": VolumeSet("dd", gvc=shop)})', "stateful"),
+        (
+            TWO_LOCATIONS
+            + 'Workload("api", gvc=shop, image="a:1", volumes={"/d": VolumeSet("dd", gvc=wide)})',
+            "in another GVC",
+        ),
+        (TWO_LOCATIONS + 'Workload("db", gvc=wide, image="a:1", type="stateful")', "only_in"),
+        (TWO_LOCATIONS + 'Workload("db", gvc=wide, image="a:1", schedule="0 3 * * *")', "only_in"),
+        (
+            'Workload("db", gvc=shop, image="a:1", only_in=["aws-us-west-2"])',
+            "has no location 'aws-us-west-2'",
+        ),
+        ('Workload("api", gvc=shop, image="a:1", unmanaged=["env"])', "unmanaged takes"),
+        ('Workload(pulumi.Output.from_input("api"), gvc=shop, image="a:1")', "plain text"),
+    ],
+)
+def test_mistakes_name_their_fix(program, message):
+    with pytest.raises(CplnError, match=message):
+        run(program)
+
+
+def test_all_faults_come_together_with_the_users_line():
+    with pytest.raises(CplnError) as raised:
+        run('Workload("api", gvc=shop, image="a:1", port=5, cpu="1m", spec=models.WorkloadSpec(suport=1))')
+    assert str(raised.value).count("program.py:3: ") == 3

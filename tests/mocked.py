@@ -1,0 +1,89 @@
+"""Runs a program under Pulumi's mocks, for tests of wiring."""
+
+import asyncio
+import contextvars
+import textwrap
+from dataclasses import dataclass
+
+import pulumi
+from pulumi.runtime import mocks, rpc, settings
+from pulumi.runtime.stack import run_pulumi_func
+
+import cpln_components
+
+PRELUDE = """\
+org = Org.api("acme")
+shop = Gvc("shop", org=org, locations=["aws-eu-central-1"])
+"""
+
+
+@dataclass
+class Registered:
+    type: str
+    name: str
+    inputs: dict
+    parent: str
+    depends_on: set
+    protect: bool
+
+    @property
+    def object(self):
+        return self.inputs["object"]
+
+
+class Resources(list):
+    def child(self, kind, name):
+        """The resource that writes an object, by the end of its type and its name without the org."""
+        (found,) = [
+            each
+            for each in self
+            if each.type.endswith(f":{kind}")
+            and each.name == f"acme/{name}"
+            and not each.type.startswith("cpln:")
+        ]
+        return found
+
+
+class _Mocks(pulumi.runtime.Mocks):
+    def new_resource(self, args):
+        return f"{args.name}-id", {"revision": "1", **args.inputs}
+
+    def call(self, args):
+        return {}
+
+
+class _Monitor(mocks.MockMonitor):
+    def __init__(self):
+        super().__init__(_Mocks())
+        self.registered = Resources()
+
+    def RegisterResource(self, request):
+        depends_on = {
+            f"{urn.split('::')[2].rpartition(':')[2]} {urn.split('::')[3]}" for urn in request.dependencies
+        }
+        inputs = rpc.deserialize_properties(request.object, keep_unknowns=True)
+        self.registered.append(
+            Registered(request.type, request.name, inputs, request.parent, depends_on, request.protect)
+        )
+        return super().RegisterResource(request)
+
+
+def run(program, *, prelude=PRELUDE, config=None, preview=False):
+    """The resources that the program registers. The library's names need no import."""
+    monitor = _Monitor()
+    source = prelude + textwrap.dedent(program)
+    code = compile(source, "program.py", "exec")
+    names = {name: getattr(cpln_components, name) for name in cpln_components.__all__ if name in source}
+
+    async def main():
+        settings.reset_options()
+        pulumi.runtime.set_mocks(monitor.mocks, "project", "stack", preview=preview, monitor=monitor)
+        pulumi.runtime.set_all_config(config or {})
+        await run_pulumi_func(lambda: _executed(code, {"pulumi": pulumi, "__name__": "__main__", **names}))
+
+    contextvars.copy_context().run(asyncio.run, main())
+    return monitor.registered
+
+
+async def _executed(code, namespace):
+    exec(code, namespace)
