@@ -4,7 +4,7 @@ BIN := .venv/bin
 CHARTS := $(if $(wildcard ../shared/vendor/*.tgz),--cpln-charts ../shared/vendor)
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile $(CHARTS)
 
-.PHONY: setup demo lint test test-exhaustive bench requirements
+.PHONY: setup demo lint test test-exhaustive bench docs requirements
 
 setup: .venv/installed
 	@$(BIN)/cpln-sandbox setup
@@ -33,6 +33,10 @@ test-exhaustive: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Writes docs/kinds.md and docs/fields/ from the code.
+docs: .venv/installed
+	$(BIN)/python -m tools.reference
 
 # Pins what pyproject.toml resolves to today.
 requirements:
