@@ -49,9 +49,7 @@ def exported(result):
 def test_a_whole_org_is_what_was_put_in_without_the_servers_additions(export):
     result = export("--to manifest --reveal")
     found = exported(result)
-    assert {
-        name for name in found.keys() ^ by_name(EVERYTHING).keys() if not name.startswith("serviceaccount/")
-    } == set()
+    assert found.keys() == by_name(EVERYTHING).keys()
     for name, data in by_name(EVERYTHING).items():
         assert compare.differences(data, found[name], org="acme") == []
     assert found["workload/report"] == by_name(EVERYTHING)["workload/report"]
@@ -92,6 +90,18 @@ def test_custom_resources_are_kept_and_valid(export, cli):
 )
 def test_a_part_of_the_org(export, options, names):
     assert set(exported(export(f"--to manifest {options}"))) == names
+
+
+def test_an_account_with_keys_is_written_as_yaml_only_on_request(export, server):
+    server.control.add_org("keyed")
+    server.control.console("POST", "/org/keyed/serviceaccount", {"name": "ci"})
+    server.control.console("POST", "/org/keyed/serviceaccount/ci/-addKey", {"description": "deploys"})
+    server.control.clear_requests()
+    whole = export("--to manifest", org="keyed")
+    assert "serviceaccount/ci" not in exported(whole)
+    assert "Left out serviceaccount ci: applying it may revoke its keys" in whole.err
+    assert "serviceaccount/ci" in exported(export("--to manifest serviceaccount/ci", org="keyed"))
+    assert 'ServiceAccount("ci"' in export("--to python", org="keyed").out
 
 
 def test_every_page_is_read(export, server):

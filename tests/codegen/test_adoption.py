@@ -71,22 +71,34 @@ def test_an_org_that_the_vendors_cli_filled(box, tmp_path):
     if cpln is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs `npm install -g @controlplane/cli`")
 
-    def vendor(*arguments):
-        return box.run(cpln, *arguments, "--org", "acme", env={"CPLN_SKIP_UPDATE_CHECK": "1"}).stdout
+    def vendor(*arguments, input=None):
+        env = {"CPLN_SKIP_UPDATE_CHECK": "1"}
+        return box.run(cpln, *arguments, "--org", "acme", env=env, input=input).stdout
+
+    def in_its_gvc(file):
+        named = {manifest.gvc for manifest in scan_manifests([file]).manifests} - {None}
+        return "-f", file, "--gvc", named.pop() if named else "demo"
 
     files = sorted((SHARED / "corpus/templates").glob("*.yaml"))[::3][:20]
     vendor("gvc", "create", "--name", "demo", "--location", "aws-eu-central-1")
     for file in files:
-        gvcs = {manifest.gvc for manifest in scan_manifests([file]).manifests} - {None}
-        vendor("apply", "-f", file, *(() if gvcs - {"demo"} else ("--gvc", "demo")))
+        vendor("apply", *in_its_gvc(file))
     fetched = Path(tmp_path, "fetched.yaml")
     for form in ("yaml", "yaml-slim", "json"):
         fetched.write_text(vendor("workload", "get", "--gvc", "demo", "--max", "0", "-o", form))
         box.run(*CLI, "validate", fetched)
+    secret = next(live for live in box.api.objects().values() if live["kind"] == "secret")
+    assert json.loads(vendor("secret", "reveal", secret["name"], "-o", "json"))["data"] == secret["data"]
 
     adopted = adopt(box, tmp_path)
 
     print(f"Adopted {adopted} objects from {len(files)} files.")
     assert adopted > 100
-    vendor("delete", "-f", files[0], "--gvc", "demo")
+    leaving = (*CLI, "export", "--org=acme", "--to=manifest", "--reveal")
+    manifests = box.run(*leaving).stdout
+    box.stack(tmp_path).destroy()
+    assert len(box.api.objects()) == adopted
+    vendor("apply", "-f", "-", input=manifests)
+    assert box.run(*leaving).stdout == manifests
+    vendor("delete", *in_its_gvc(files[-1]))
     assert len(box.api.objects()) < adopted

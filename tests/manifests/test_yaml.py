@@ -95,6 +95,10 @@ def test_the_error_is_not_blamed_on_valid_yaml_before_it(refused):
     assert "§" not in message
 
 
+def test_a_comment_above_json_is_named(refused):
+    assert "remove the comment" in refused('// exported\n[\n {\n  "kind": "agent"}]')
+
+
 def test_another_encoding_is_named(refused):
     assert refused(AGENT.encode("cp1252")).startswith("m.yaml:4: holds a control character or is not UTF-8")
 

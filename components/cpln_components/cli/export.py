@@ -64,7 +64,11 @@ def export(
         live = read_live(
             client, org, gvc=gvc, only=wanted, exclude=unwanted, reveal=with_values, progress=progress
         )
-        reasons = {item.title: why for item in in_order(live.objects) if (why := _why_not(item, to, reveal))}
+        reasons = {
+            item.title: why
+            for item in in_order(live.objects)
+            if (why := _why_not(item, to, reveal, asked_for=bool(wanted)))
+        }
         objects = [item for item in live.objects if item.title not in reasons]
         if to is Target.PYTHON:
             from cpln_components.codegen.program import as_program, what_to_set
@@ -94,10 +98,12 @@ def _selectors(texts: list[str] | None, hint: str) -> list["Selector"]:
         raise typer.BadParameter(str(error), param_hint=hint) from None
 
 
-def _why_not(item: "Declared", to: Target, reveal: bool) -> str | None:
+def _why_not(item: "Declared", to: Target, reveal: bool, asked_for: bool) -> str | None:
     """YAML has no way to say "keep the value", so an object goes whole or not at all."""
     if to is Target.CRD and (item.kind.name in ("org", "mk8s") or item.data.get("type") == "ecr"):
         return "the operator cannot sync it; use --to manifest"
+    if to is not Target.PYTHON and item.has_keys and not asked_for:
+        return "applying it may revoke its keys; export it by name if you need it"
     if to is not Target.PYTHON and not reveal and item.secret_paths:
         return "it holds secret values; add --reveal to write them"
     return None

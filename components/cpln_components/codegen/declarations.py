@@ -21,8 +21,8 @@ def by_class(item: Declared, context: Context, options: Arguments) -> Brackets |
     if item.data.keys() - {"kind", *fields_of(item.kind.model).by_api}:
         return None
     scope = {"gvc": context.gvc(item.gvc)} if item.kind.in_gvc else {"org": ORG}
-    common = {key: item.data[key] for key in ("description", "tags") if key in item.data}
-    common = context.fields(common, shape_of(item.kind.model), item, ())
+    labels = {key: value for key, value in item.data.items() if key in ("description", "tags")}
+    common = context.fields(labels, shape_of(item.kind.model), item, ())
     if item.kind.name == "secret":
         function, positional, fields = _secret(item, context)
         return call(context.named(function), item.name, *positional, **scope, **fields, **common, **options)

@@ -81,7 +81,10 @@ def read_live(
     owners = {
         str(tag).partition(":")[0] for live in objects if (tag := (live.get("tags") or {}).get(OWNER_TAG))
     }
-    declared = [Declared(_maps_sorted(minimal(live, org=org)), keep=True) for live in objects]
+    declared = [
+        Declared(_maps_sorted(minimal(live, org=org)), keep=True, has_keys=bool(live.get("keys")))
+        for live in objects
+    ]
     return Export(
         [item for item in declared if item.kind.name != "org" or item.data.keys() > _IDENTIFYING], owners
     )

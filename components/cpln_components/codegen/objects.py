@@ -24,6 +24,8 @@ class Declared:
 
     data: dict[str, Any] = field(repr=False)
     keep: bool = False
+    has_keys: bool = False
+    """A live service account with keys, which no declaration holds."""
 
     @property
     def kind(self) -> Kind:

@@ -87,7 +87,8 @@ def _syntax_fault(failures: list[MarkedYAMLError], content: bytes, file: str) ->
     if error is not failures[0]:  # only the pure parser's messages hold characters of the file
         problem = re.split(r""",? but (?:found|got)| ['"]""", problem)[0]
     line = error.problem_mark.line + 1
-    nearby = b"\n".join(content.splitlines()[max(line - 2, 0) : line])  # parsers often notice a line late
+    lines = content.splitlines()
+    nearby = b"\n".join(lines[:1] + lines[max(line - 2, 0) : line])  # parsers notice some causes late
     causes = (fix for pattern, fix in _USUAL_CAUSES if re.search(pattern, nearby, re.MULTILINE))
     fix = next(causes, "check the indentation, the brackets and the quotes")
     began = error.context_mark.line + 1 if error.context_mark else line
