@@ -1,0 +1,41 @@
+"""The one operator that serves every subject of the operator route."""
+
+from cpln_components.manifests.names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
+from cpln_components.routes.operator.site import DEFAULT_INTERVAL_S, advised_interval_s
+from cpln_sandbox import Sandbox
+
+_FITS_THE_DEFAULT = 200
+"""Above so many workloads the library advises a longer interval."""
+_PROGRAM = """\
+from cpln_components import CertManager, Operator
+
+Operator("cpln", cert_manager=CertManager("cert-manager"), interval_s={interval_s}, env={env!r})
+"""
+
+
+def interval_for(size: int, stacks: int) -> int:
+    """The subjects are deployed side by side, so the interval is stretched to give one stack's load."""
+    return stacks * (DEFAULT_INTERVAL_S if size <= _FITS_THE_DEFAULT else advised_interval_s(size))
+
+
+class OperatorSite:
+    def __init__(self, box: Sandbox, *, throttled: bool) -> None:
+        self._box = box
+        self._env = {} if throttled else {"SANDBOX_OPERATOR_QPS": "0"}
+        self._interval_s: int | None = None
+
+    def run_at(self, interval_s: int) -> None:
+        """Installs the operator, or changes its interval."""
+        if interval_s != self._interval_s:
+            folder = self._box.folder / "platform"
+            folder.mkdir(exist_ok=True)
+            (folder / "Pulumi.yaml").write_text("name: platform\nruntime: python\n")
+            (folder / "__main__.py").write_text(_PROGRAM.format(interval_s=interval_s, env=self._env))
+            self._box.stack(folder).up()
+            self._interval_s = interval_s
+
+    def give_key(self, org: str) -> None:
+        labels = {MANAGED_BY_LABEL: MANAGED_BY_OPERATOR}
+        metadata = {"name": org, "namespace": OPERATOR_NAMESPACE, "labels": labels}
+        data = {"token": self._box.api.new_token(org)}
+        self._box.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})

@@ -1,0 +1,64 @@
+"""The command line."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from .results import OPERATIONS, ROUTES
+
+_ABOUT = """\
+Measures the library on the sandbox, beside the barest Pulumi program for the same objects (the floor)
+and any peers. Samples go to standard error as they come, and tables to standard output, even after Ctrl-C.
+Exits with 1 if a target is missed."""
+_EXAMPLES = """\
+examples:
+  make bench ARGS='--sizes 100 --routes api --repeat 3'
+  make bench ARGS='--tofu PATH --tofu-provider PATH --cpln PATH'"""
+
+
+def parser() -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(
+        "python -m benchmarks",
+        description=_ABOUT,
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = made.add_argument
+    add("--sizes", nargs="+", type=_count, default=[10, 100, 1000], metavar="N", help="numbers of workloads")
+    add("--routes", nargs="*", choices=ROUTES, default=ROUTES, help="with none, only the start times")
+    add("--operations", nargs="+", choices=OPERATIONS, default=OPERATIONS, help="first-up always runs")
+    add("--repeat", type=_count, default=1, metavar="N", help="runs of each operation that changes nothing")
+    add("--repeat-up-to", type=_count, default=100, metavar="SIZE", help="larger sizes run once (100)")
+    add("--cycles", type=_count, default=1, metavar="N", help="rounds from first-up to destroy")
+    add("--latency-ms", type=int, default=50, metavar="N", help="for each API call (50)")
+    add("--no-starts", action="store_true", help="leave out the import and sandbox start times")
+    add("--charts", type=Path, metavar="DIR", help="Helm charts in place of the sandbox's own")
+    add("--operator-binary", type=_program, metavar="PATH", help="a real operator in place of the stand-in")
+    add(
+        "--unthrottled", action="store_true", help="lift the stand-in operator's 20 Kubernetes calls a second"
+    )
+    add("--tofu", type=_program, metavar="PATH", help="OpenTofu, as a peer of the api route")
+    add("--tofu-provider", type=_program, metavar="PATH", help="the vendor's Terraform provider")
+    add("--cpln", type=_program, metavar="PATH", help="the vendor's CLI, as a peer of the api route")
+    return made
+
+
+def parse(arguments: Sequence[str] | None = None) -> argparse.Namespace:
+    options = parser().parse_args(arguments)
+    if bool(options.tofu) != bool(options.tofu_provider):
+        parser().error("--tofu and --tofu-provider go together")
+    return options
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 1 or more")
+    return int(text)
+
+
+def _program(text: str) -> Path:
+    path = Path(text).expanduser().absolute()
+    if not (path.is_file() and os.access(path, os.X_OK)):
+        raise argparse.ArgumentTypeError(f"{text} is not an executable file")
+    return path

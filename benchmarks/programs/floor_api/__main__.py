@@ -1,0 +1,19 @@
+"""The floor of the api route: one bare dynamic resource for each object."""
+
+import os
+
+import bodies
+import pulumi
+from provider import Provider
+
+
+class Resource(pulumi.dynamic.Resource):
+    """Pulumi names the type after a subclass."""
+
+
+org, provider = f"/org/{os.environ['CPLN_ORG']}", Provider()
+shop = Resource(provider, "shop", {"collection": f"{org}/gvc", "body": bodies.GVC})
+for number in range(int(os.environ["BENCH_WORKLOADS"])):
+    body = bodies.workload(number)
+    props = {"collection": f"{org}/gvc/shop/workload", "body": body}
+    Resource(provider, body["name"], props, pulumi.ResourceOptions(depends_on=[shop]))

@@ -1,0 +1,10 @@
+"""One GVC and its workloads, as a user of the library declares them."""
+
+import os
+
+from cpln_components import Gvc, Org, Workload
+
+connect = Org.api if os.environ["BENCH_ROUTE"] == "api" else Org.operator
+shop = Gvc("shop", org=connect(os.environ["CPLN_ORG"]), locations=["aws-eu-central-1"])
+for number in range(int(os.environ["BENCH_WORKLOADS"])):
+    Workload(f"app-{number}", gvc=shop, image="shop/api:1.4", port=8080, env={"NUMBER": str(number)})

@@ -1,0 +1,68 @@
+"""What a run has measured so far."""
+
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+ROUTES = ("api", "operator")
+FIRST_UP, PREVIEW, UP, UP_REFRESH, REFRESH, DESTROY = OPERATIONS = (
+    "first-up",
+    "preview",
+    "unchanged-up",
+    "up-refresh",
+    "refresh",
+    "destroy",
+)
+LIBRARY, FLOOR, TOFU, CLI = SUBJECTS = ("library", "floor", "opentofu", "cpln")
+IMPORT, SANDBOX, SANDBOX_NO_CLUSTER = "import", "sandbox", "sandbox --no-cluster"
+
+
+class Case(NamedTuple):
+    route: str
+    size: int
+    operation: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One command. None stands for what it does not have: a peer has no program."""
+
+    seconds: float
+    tree_mib: float = 0
+    """The peak of the summed resident memory of the command and all that it started."""
+    program_mib: float | None = None
+    program_cpu_s: float | None = None
+    resources: int | None = None
+    calls: int = 0
+    """The deployer's calls to Control Plane."""
+    object_calls: int = 0
+    """Those of `calls` that name one object."""
+    operator_calls: int = 0
+
+
+@dataclass
+class Results:
+    samples: dict[Case, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+    starts: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    """Seconds, for `IMPORT`, `SANDBOX` and `SANDBOX_NO_CLUSTER`."""
+
+    def values(self, case: Case, figure: str) -> list[float]:
+        found = (getattr(sample, figure) for sample in self.samples.get(case, []))
+        return [value for value in found if value is not None]
+
+    def median(self, case: Case, figure: str = "seconds") -> float | None:
+        return _median(self.values(case, figure))
+
+    def start(self, name: str) -> float | None:
+        return _median(self.starts.get(name, []))
+
+
+def ratio(value: float | None, base: float | None) -> float | None:
+    """None unless both were measured and the base is above 0."""
+    return value / base if value is not None and base is not None and base > 0 else None
+
+
+def _median(values: list[float]) -> float | None:
+    return statistics.median(values) if values else None

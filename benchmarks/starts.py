@@ -1,0 +1,32 @@
+"""How long importing the library and starting the sandbox take."""
+
+import subprocess
+import sys
+import time
+
+_IMPORT = """\
+import time
+import pulumi
+began = time.perf_counter()
+from cpln_components import Gvc, Org, Secret, Workload
+print(time.perf_counter() - began)
+"""
+
+
+def import_s() -> float:
+    """What the api route needs, in a new process that has imported Pulumi."""
+    return float(subprocess.run([sys.executable, "-c", _IMPORT], check=True, stdout=subprocess.PIPE).stdout)
+
+
+def sandbox_s(*options: str) -> float:
+    """From typing `cpln-sandbox run` until its command speaks."""
+    main = "from cpln_sandbox.cli import main; main()"
+    began = time.perf_counter()
+    command = [sys.executable, "-c", main, "run", *options, "--", "echo"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        process.stdout.readline()
+        seconds = time.perf_counter() - began
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return seconds
