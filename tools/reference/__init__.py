@@ -1,0 +1,9 @@
+"""Writes the reference of the kinds and their fields from the code: `make docs`."""
+
+from .classes import kinds_page
+from .fields import field_pages
+
+
+def pages() -> dict[str, str]:
+    """Each page's text, by its path in docs/."""
+    return {"kinds.md": kinds_page(), **field_pages()}
