@@ -2,12 +2,15 @@
 
 import json
 import re
+import shutil
 import ssl
 from collections import Counter
+from pathlib import Path
 
 import httpx
 import pytest
 
+from cpln_components import AdmissionPolicies, CplnError
 from cpln_components.cluster.admission_rules import EXPRESSIONS
 from cpln_components.guardrails import Guardrails
 from cpln_components.guardrails.config import BUILT_IN
@@ -238,3 +241,44 @@ def test_a_namespace_writes_only_to_its_own_org_and_gvcs(cluster, item, allowed_
     replies = {namespace: cluster.submit(item, namespace) for namespace in (*TENANTS, "none")}
     assert {namespace for namespace, reply in replies.items() if reply.is_success} == allowed_in
     assert all("[tenants]" in reply.text for reply in replies.values() if reply.is_error)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"policy": "none.json"}, "none.json: can't read"),
+        ({"policy": {"pined-image": "mandatory"}}, "did you mean 'pinned-image'"),
+        ({"policy": 3}, "policy must be the path"),
+        ({"tenants": ["shop"]}, "tenants must map namespaces"),
+        ({"tenants": {"shop": "acme"}}, "must be a list"),
+        ({"tenants": {"shop": ["acme/shop/api"]}}, "write ORG, ORG/GVC or ORG/"),
+        ({"tenants": {"shop": ["acme"]}, "namespaces": ["bank"]}, "'shop' would not be checked"),
+    ],
+)
+def test_a_wrong_argument_is_named(given, message):
+    with pytest.raises(CplnError, match=message):
+        AdmissionPolicies("guardrails", **given)
+
+
+@pytest.mark.exhaustive
+def test_the_operator_installs_syncs_and_goes_under_admission(cpln_sandbox_options, tmp_path):
+    with Sandbox(**cpln_sandbox_options) as box:
+        stack = box.stack(shutil.copytree(Path(__file__).parent / "programs/guarded", tmp_path / "guarded"))
+        stack.set_config("policy", str(PROD))
+        assert "your rule 'mine' is Python" in stack.up().output
+        live = box.api.get("/org/acme/gvc/shop/workload/web")
+        assert "It is the shop" not in json.dumps(live)
+        assert not [item for item in stack.export()["deployment"]["resources"] if "::default_" in item["urn"]]
+
+        def applied(item):
+            item["metadata"]["namespace"] = "acme-shop"
+            return box.apply(item, check=False).stderr
+
+        disk = {"bootDisk": {"source": {"oci": {"image": "os:latest"}}}}  # a field that has no schema
+        assert "[pinned-image] os:latest" in applied(workload(vm=disk))
+        assert "[tenants] Namespace acme-shop may write to [acme/shop], not to acme/bank" in applied(
+            workload(gvc="bank")
+        )
+        stack.destroy()
+        assert box.api.get("/org/acme/gvc/shop/workload/web") is None
+        assert box.kubectl("get", "validatingadmissionpolicies", "-o", "name").stdout == ""

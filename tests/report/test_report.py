@@ -96,6 +96,12 @@ def test_the_order_is_deletes_then_access_then_the_rest():
     )
 
 
+def test_the_deleting_half_of_a_replacement_is_never_lost():
+    first = step("delete-replaced", "a", workload())
+    assert "**Delete** workload `a`" in report(first)
+    assert "1 to replace." in report(first, step("replace", "a", workload(), workload()))
+
+
 def test_one_entry_added_to_a_long_list_is_shown():
     cidrs = [f"10.0.{n}.0/24" for n in range(200)]
     before, after = ({"external": {"inboundAllowCIDR": each}} for each in (cidrs, [*cidrs, "0.0.0.0/0"]))

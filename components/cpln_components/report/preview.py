@@ -148,6 +148,8 @@ def _add_diagnostic(preview: Preview, diagnostic: dict[str, Any]) -> None:
 def _add_step(preview: Preview, step: dict[str, Any], old: Any, new: Any, changed: Any) -> None:
     urn, action = step["urn"], _ACTIONS.get(step["op"])
     preview.stack = urn.removeprefix("urn:pulumi:").partition("::")[0]
+    if step["op"] == "delete-replaced" and urn not in preview.steps:
+        action = "delete"  # left over from an interrupted update, unless a replacement follows
     state = new or old or {}
     if action is None or not state.get("custom") or state.get("type", "").startswith("pulumi:providers:"):
         return

@@ -1,0 +1,2 @@
+name: guardrails-guarded
+runtime: python
