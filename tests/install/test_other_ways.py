@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tomllib
+from urllib.parse import quote
 
 import pytest
 from packaging.requirements import Requirement
@@ -26,11 +27,11 @@ ROUTES = {
 
 @pytest.fixture(scope="module")
 def from_git(tmp_path_factory):
-    """By pip, at the last commit."""
+    """By pip, at the last commit. Older pips refuse a URL without a host."""
     folder = tmp_path_factory.mktemp("git")
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     python = folder / "venv/bin/python"
-    wanted = f"cpln-components[policy,sandbox] @ git+{ROOT.as_uri()}"
+    wanted = f"cpln-components[policy,sandbox] @ git+file://localhost{quote(str(ROOT))}"
     run(python, "pip", "install", "--no-compile", wanted, "pytest", cwd=folder)
     return python
 
