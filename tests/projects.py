@@ -113,8 +113,8 @@ class Example(Project):
         self.stack.run("config", "set-all", *settings)
 
 
-def new_org(box):
-    org = f"org-{uuid.uuid4().hex[:8]}"
+def new_org(box, prefix="org"):
+    org = f"{prefix}-{uuid.uuid4().hex[:8]}"
     box.api.add_org(org)
     box.api.refuse_dangling_links(org)
     return org

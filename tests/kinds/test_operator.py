@@ -112,3 +112,20 @@ def test_the_mended_crds_carry_every_writable_field_that_the_vendors_do_not():
                 assert uncarried(new, resource) == [], row["path"]
                 lost_by_vendor += bool(uncarried(old, resource))
     assert lost_by_vendor > 150
+
+
+def test_no_empty_map_reaches_server_side_apply_and_none_changes_its_meaning():
+    resources = run(
+        """
+        IpSet("none", org=org)
+        spec = models.VolumeSetSpec(snapshots=models.Snapshots(), mount_options=models.MountOptions())
+        VolumeSet("data", gvc=Gvc.existing("shop", org=org), spec=spec)
+        tracing = {"sampling": 1, "provider": {"controlplane": {}}}
+        Gvc("traced", org=org, spec=models.GvcSpec(tracing=tracing))
+        """,
+        prelude='org = Org.operator("acme")\n',
+    )
+    assert resources.child("ipset", "none").inputs["spec"] == {"locations": []}
+    volumes = resources.child("volumeset", "shop/data").inputs["spec"]
+    assert volumes["snapshots"] == {"createFinalSnapshot": True} and "mountOptions" not in volumes
+    assert resources.child("gvc", "traced").inputs["spec"]["tracing"]["provider"] == {"controlplane": {}}

@@ -7,7 +7,7 @@ from mocked import run
 def test_links_order_towards_earlier_kinds_only():
     resources = run("""
         db = Secret.opaque("db", "x", org=org)
-        a = Workload("aa", gvc=shop, image="a:1", allow_from=["bb"], env={"DB": "cpln://secret/db"}, grant=False)
+        a = Workload("aa", gvc=shop, image="a:1", allow_from=["bb"], env={"DB": db}, grant=False)
         Workload("bb", gvc=shop, image="b:1", allow_from=[a])
         Domain("example.com", org=org, routes={"/": a})
         Domain("www.example.com", org=org)
@@ -35,8 +35,10 @@ def test_python_models_and_manifests_give_the_same_urns(tmp_path):
     )
     programs = (
         'Workload("api", gvc=shop, image="a:1")',
-        'from_model(models.Workload(name="api", spec={"type": "standard", "containers": [{"name": "api", "image": "a:1"}]}), gvc=shop)',
-        f'assert load_manifests({str(tmp_path)!r}, gvc=shop).get(Workload, "api").host == "api.shop.cpln.local"',
+        'spec = {"type": "standard", "containers": [{"name": "api", "image": "a:1"}]}\n'
+        'from_model(models.Workload(name="api", spec=spec), gvc=shop)',
+        f"loaded = load_manifests({str(tmp_path)!r}, gvc=shop)\n"
+        'assert loaded.get(Workload, "api").host == "api.shop.cpln.local"',
     )
     first, *others = ({(each.type, each.name, each.parent) for each in run(program)} for program in programs)
     assert others == [first, first]
@@ -78,8 +80,9 @@ def test_what_a_route_cannot_carry_goes_through_the_api(tmp_path, monkeypatch):
     [
         ('Gvc("shop", org=org, locations=[])', "declared twice: at program.py:2 and at program.py:3"),
         (
-            'Workload("api", gvc=shop, image="a:1", env={"A": "cpln://secret/db"})\nSecret.opaque("db", "x", org=org)',
-            r"secret acme/db \(at program.py:4\) is declared after policy acme/shop-api-secrets \(at program.py:3\)",
+            'Workload("api", gvc=shop, image="a:1", env={"A": "cpln://secret/db"})\n'
+            'Secret.opaque("db", "x", org=org)',
+            r"secret acme/db \(at program.py:4\) is declared after policy .* \(at program.py:3\)",
         ),
         ('Identity("api", gvc=shop, adopt=True)', "it is kept, but its GVC 'shop' is not"),
         ('Gvc("other", org=org, locations=[], keep=True, allow_replace=True)', "Add keep=False"),
@@ -94,7 +97,8 @@ def test_what_a_route_cannot_carry_goes_through_the_api(tmp_path, monkeypatch):
         ('Org.operator("acme", namespace="controlplane")', "syncs no Secret"),
         ('Org.api("acme", token_key="cpln:other")', "config set --secret cpln:other"),
         (
-            'import pulumi_kubernetes as k8s\nSecret.opaque("db", "x", org=Org.operator("other", provider=k8s.Provider("p")))',
+            "import pulumi_kubernetes as k8s\n"
+            'Secret.opaque("db", "x", org=Org.operator("other", provider=k8s.Provider("p")))',
             "cluster_provider",
         ),
         (

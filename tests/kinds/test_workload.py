@@ -140,7 +140,8 @@ def test_a_long_derived_name_is_shortened():
             "is a Pulumi secret",
         ),
         (
-            'Workload("api", gvc=shop, image="a:1", env={"P": Secret.dictionary("db", {"a": "1"}, org=org).key("b")})',
+            'db = Secret.dictionary("db", {"a": "1"}, org=org)\n'
+            'Workload("api", gvc=shop, image="a:1", env={"P": db.key("b")})',
             "names the key 'b', which secret 'db' lacks",
         ),
         ('Workload("api", gvc=shop, image="a:1", volumes={"/d": VolumeSet("dd", gvc=shop)})', "stateful"),

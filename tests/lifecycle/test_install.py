@@ -10,8 +10,6 @@ import pytest
 from cpln_sandbox import Sandbox
 from projects import NO_TOKEN, Project, assert_hidden
 
-pytestmark = pytest.mark.xdist_group("install")
-
 PASSWORD = "canary-password-1"
 FIRST_EXAMPLE = """
     operator = Operator("cpln", cert_manager=CertManager("cert-manager"))

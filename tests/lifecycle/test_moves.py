@@ -8,7 +8,7 @@ SHOP = """
     options = dict({options})
     shop = Gvc("shop", org=org, locations=[FRANKFURT], **options)
     db = Secret.dictionary("db", {{"password": {password!r}}}, org=org, **options)
-    Workload("api", gvc=shop, image="api:1", type={type!r}, port=8080, env={{"DB": db.key("password")}}, **options)
+    Workload("api", gvc=shop, image="api:1", type={type!r}, port=8080, env={{"DB": db}}, **options)
 """
 
 
@@ -110,10 +110,12 @@ def test_another_namespace_kubeconfig_or_parent_on_the_operator_route(new_projec
     assert "cluster_identifier='main'" in project.up(write(identifier="renamed"), fails=True)
     parent = 'opts=pulumi.ResourceOptions(parent=pulumi.ComponentResource("my:app:Shop", "shop"))'
     project.up(write(parent))
+    assert project.sent("DELETE") == []
 
     config = json.loads(project.box.kubectl("config", "view", "--raw", "--flatten", "-ojson").stdout)
     config["clusters"][0]["cluster"]["server"] += "/"
     project.up(write("keep=True", kubeconfig=json.dumps(config)))
+    assert project.sent("DELETE") == []
     project.up(write("adopt=True", namespace=f"{project.org}-all"))
     assert project.ids() == ids and project.sent("DELETE") == []
     assert len(project.kubectl_json("workloads.cpln.io", "-n", f"{project.org}-all")["items"]) == 1

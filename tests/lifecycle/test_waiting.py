@@ -39,7 +39,7 @@ READY = """
     shop = Gvc("shop", org=org, locations=[FRANKFURT, OREGON])
     api = Workload("api", gvc=shop, image={image!r}, port=8080, wait="ready", timeout_s={timeout_s}, tags={tags})
     Workload("idle", gvc=shop, image="broken:1", suspend=True, wait="ready")
-    Workload("nightly", gvc=shop, image="broken:1", schedule="0 3 * * *", only_in=[OREGON], wait="ready")
+    Workload("cron", gvc=shop, image="broken:1", schedule="0 3 * * *", only_in="all", wait="ready")
     Workload("next", gvc=shop, image={image!r}, after=[api])
 """
 

@@ -1,21 +1,24 @@
 """One pool of connections, bounded retries, and lists read to their end."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-import httpx
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
 from ..errors import CplnError
 from .credentials import Credentials
 from .errors import ApiError, NotFound, Unreachable, passing
 
+if TYPE_CHECKING:  # a program that only declares objects never pays for importing it
+    import httpx
+
 Json = dict[str, Any]
 T = TypeVar("T")
 
 ATTEMPTS = 9
-TIMEOUT = httpx.Timeout(60, connect=10)
 
 
 class Client:
@@ -28,12 +31,14 @@ class Client:
         transport: httpx.BaseTransport | None = None,
         backoff_s: float = 0.1,
     ) -> None:
+        import httpx
+
         self.credentials = credentials
         self._backoff_s = backoff_s
         self._http = httpx.Client(
             base_url=credentials.endpoint,
             headers={"Authorization": f"Bearer {credentials.token}", "User-Agent": "cpln-components"},
-            timeout=TIMEOUT,
+            timeout=httpx.Timeout(60, connect=10),
             transport=transport,
         )
 
@@ -45,6 +50,8 @@ class Client:
 
     def send_once(self, method: str, path: str, body: object = None) -> httpx.Response:
         """No retry: for writes that must not be repeated blindly. Wrap the check and the write in `retry`."""
+        import httpx
+
         if not path.startswith("/") or path.startswith("//"):
             raise CplnError(f"Refused to send the token to {path!r}, which is not a path of the endpoint.")
         try:

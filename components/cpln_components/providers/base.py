@@ -5,13 +5,14 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from threading import Lock
 from typing import Any, TypeAlias
 
 from pulumi.dynamic import CheckFailure, CheckResult, ConfigureRequest, ResourceProvider
 from pulumi.output import Unknown
 
-from ..client import ApiError, Client, NoCredentials, NotFound, find_credentials
+from ..client import ApiError, Client, Credentials, NoCredentials, NotFound, find_credentials
 from ..errors import CplnError
 from ..models.base import UNKNOWN
 from ..models.kinds import KINDS
@@ -30,10 +31,14 @@ class Session:
         self.declared: set[object] = set()
         """What this operation created or found. Pulumi deletes last, and must not delete these."""
 
+    @cached_property
+    def credentials(self) -> Credentials:
+        return find_credentials(**self._settings)
+
     @property
     def client(self) -> Client:
         with self.lock("client"):
-            self._client = self._client or Client(find_credentials(**self._settings))
+            self._client = self._client or Client(self.credentials)
             return self._client
 
     def lock(self, name: str) -> Lock:

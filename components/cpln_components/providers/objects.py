@@ -17,6 +17,8 @@ from .writing import Write
 class ObjectProvider(Provider):
     def foresee(self, olds: Json, news: Json) -> None:
         new = Declared(news)
+        if olds.get("object") == news["object"]:
+            return
         if olds:
             old = Declared(olds)
             check_replace(

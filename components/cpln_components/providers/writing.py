@@ -20,7 +20,7 @@ class Write:
         self.bootstrap: Json | None = None
         """An agent's one-time configuration, which only the reply to its creation has."""
         self._posted = self._matched = False
-        self._look_first = old is not None
+        self._look_first = old is not None or new.flag("adopt")
         revisions = [(each.props.get("secretRevisions") or {}) if each else {} for each in (old, new)]
         self._redeploy = {REDEPLOY_TAG: timestamp()} if needs_redeploy(*revisions) else {}
 

@@ -52,7 +52,7 @@ class Access:
         """Fails an update once and early, where each provider call would fail by itself."""
         if program().applying:
             try:
-                self.session.client  # noqa: B018
+                self.session.credentials  # noqa: B018
             except NoCredentials as error:
                 raise NoCredentials(f"{error} They are needed for {needed_for}.") from None
 

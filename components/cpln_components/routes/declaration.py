@@ -125,7 +125,7 @@ class Declaration:
             if faults:
                 raise InvalidObject(self.title, faults)
             result = replace(result, value=to_api(model))
-        for fault in warnings_of(model):
+        for fault in () if callable(self.source) else warnings_of(model):  # a file's reader gave its own
             pulumi.log.warn(f"{self.title}: {fault}")
         for check in self.checks:
             await check()

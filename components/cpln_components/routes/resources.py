@@ -7,6 +7,7 @@ from typing import Any
 from ..manifests.custom_resources import to_custom_resource
 from ..manifests.names import POLICY_ANNOTATION, default_namespace
 from ..models.base import UNKNOWN
+from ..models.shapes import Shape, fields_of, shape_of
 from ..providers.base import Json
 from ..providers.ownership import OWNER_TAG, Owner
 from .declaration import Declaration
@@ -32,7 +33,7 @@ def resource_for(declaration: Declaration, body: Json, namespace: str, owner: Ow
     else:
         if body["kind"] == "workload":
             body = _filled(body, {"spec": {"firewallConfig": _CLOSED_FIREWALL}})
-        body = _filled(body, {"tags": {}})
+        body = {"tags": {}, **_without_empty_maps(body, shape_of(declaration.kind.model))}
         if body["tags"] is not UNKNOWN:
             body["tags"] = {**body["tags"], OWNER_TAG: tag}
         resource = to_custom_resource(body, org=declaration.org, namespace=namespace)
@@ -51,6 +52,34 @@ def _native_secret(org: str, body: Json, namespace: str) -> Json:
         return to_custom_resource(known, org=org, namespace=namespace)
     empty = to_custom_resource({**known, "type": "opaque", "data": {}}, org=org, namespace=namespace)
     return empty | {"type": body["type"], "data": UNKNOWN}
+
+
+def _without_empty_maps(value: Json, shape: Shape) -> Json:
+    """Server-side apply turns a map that it empties into null, which the CRD refuses. So an empty part
+    spells out one of its defaults, and is left out only where it means nothing."""
+    if shape.form != "model":
+        return value
+    fields, result = fields_of(shape.model).by_api, {}
+    for name, item in value.items():
+        if name in fields and isinstance(item, dict):
+            below = fields[name].shape
+            item = _without_empty_maps(item, below) or _filler(below)
+        if item is not None:
+            result[name] = item
+    return result
+
+
+def _filler(shape: Shape) -> Json | None:
+    fields = fields_of(shape.model).by_api.values() if shape.form == "model" else None
+    if not fields:
+        return None if fields is None else {}
+    defaults = (
+        (f.api, f.shape.default.value)
+        for f in fields
+        if f.shape.default and not callable(f.shape.default.value)
+    )
+    lists = ((f.api, []) for f in fields if f.shape.form == "list")
+    return dict([first]) if (first := next(defaults, None) or next(lists, None)) else None
 
 
 def _filled(value: Any, defaults: Any) -> Any:

@@ -1,6 +1,5 @@
 """Decides what to write for one object, from what the cluster and Control Plane hold."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +10,8 @@ from ...manifests.metadata import annotations_of
 from ...manifests.names import metadata_for
 from ...models.base import UNKNOWN
 from ...models.values import dotted
-from ...providers import shares
 from ...providers.base import Json, digest
-from ...providers.edits import REDEPLOY_TAG, check_replace, needs_redeploy, timestamp, with_unmanaged
+from ...providers.edits import check_replace, timestamp
 from ...providers.ownership import Owner
 from ...providers.refusals import secret_values
 from ..access import Access
@@ -23,6 +21,7 @@ from ..outputs import has_pending, value_of
 from ..program import program
 from ..resources import resource_for
 from . import guard
+from .carry import Carry
 from .drift import drift_in_cluster, drift_in_control_plane, synced_object
 from .provider import Manifest
 from .schema import opened, uncarried
@@ -33,9 +32,6 @@ DECLARED = "cpln-components/declared"
 RESTORED = "cpln-components/restored"
 """Changes when there is drift, so that a preview shows an update."""
 REVISION = "cpln-components/revision"
-SECRET_REVISIONS = "cpln-components/secret-revisions"
-REDEPLOYED = "cpln-components/redeployed"
-PARTS = "cpln-components/parts"
 COMPONENT = "cpln-components/urn"
 """Lets a resource that was given another parent alias its earlier self, and so not be deleted."""
 _FOR_PULUMI = {
@@ -99,11 +95,12 @@ class Planner:
         replacing = self._check_immutable(body, here, live, known_absent=listed is not None and not live)
 
         notes = dict(annotations_of(ours or {}))
-        body, carried = await self._with_live_parts(body, notes, here, live, can_read=listed is not None)
+        carry = Carry(declaration, here, notes)
+        body = await carry.over(self.access, body, live, can_read=listed is not None)
         resource = resource_for(declaration, body, self.namespace, owner if holder else None)
         await self._check_carried(body, resource)
         annotations = resource["metadata"]["annotations"]
-        annotations |= _FOR_PULUMI | carried | {COMPONENT: await value_of(self.component.urn)}
+        annotations |= _FOR_PULUMI | carry.annotations | {COMPONENT: await value_of(self.component.urn)}
         annotations[guard.PROVIDER] = guard.provider_mark(
             declaration.title, notes, *await self.site.identity()
         )
@@ -155,45 +152,6 @@ class Planner:
             self.declaration.org, before, body, allow_replace=allowed, was_kept=bool(held and held.keep)
         )
 
-    async def _with_live_parts(
-        self, body: Json, notes: Json, here: Json | None, live: Json | None, *, can_read: bool
-    ) -> tuple[Json, Json]:
-        """The operator writes objects whole, so what others manage must be in the resource."""
-        declaration = self.declaration
-        carried: Json = {}
-        if (declaration.shared or declaration.unmanaged) and can_read and program().applying:
-            live = await self.access.call(lambda client: client.find(declaration.path))
-        if declaration.shared:
-            if not can_read and program().applying:
-                raise CplnError(
-                    f"{declaration.title}: shared=True needs a Control Plane token that can view it."
-                )
-            carried[PARTS] = (
-                UNKNOWN if has_pending(body) else json.dumps(sorted(shares.parts_of(body, declaration.org)))
-            )
-        current = live or (synced_object(here) if here else None)
-        if current and declaration.shared:
-            formerly = (
-                json.loads(notes[PARTS]) if PARTS in notes else _formerly_whole(here, notes, declaration.org)
-            )
-            body = shares.merged(body, current, declaration.org, formerly=formerly)
-        if current:
-            body = with_unmanaged(body, current, declaration.unmanaged)
-        revisions = await declaration.revisions()
-        stamp = tag = notes.get(REDEPLOYED)
-        if stamp and here:
-            tag = here.get("tags", {}).get(REDEPLOY_TAG, stamp)
-        if needs_redeploy(json.loads(notes.get(SECRET_REVISIONS, "{}")), revisions):
-            stamp = tag = timestamp() if program().applying else UNKNOWN
-        if revisions:
-            carried[SECRET_REVISIONS] = (
-                UNKNOWN if has_pending(revisions) else json.dumps(revisions, sort_keys=True)
-            )
-        if stamp and body.get("tags") is not UNKNOWN:
-            carried[REDEPLOYED] = stamp
-            body = {**body, "tags": {**body.get("tags", {}), REDEPLOY_TAG: tag}}
-        return body, carried
-
     async def _check_carried(self, body: Json, resource: Json) -> None:
         declaration = self.declaration
         if declaration.kind.name == "secret":
@@ -232,11 +190,6 @@ def _was_synced(resource: Json) -> bool:
     return bool(synced == resource["metadata"].get("generation"))
 
 
-def _formerly_whole(here: Json | None, notes: Json, org: str) -> list[str]:
-    """Before an object was shared, all of its parts were its owner's."""
-    return list(shares.parts_of(synced_object(here), org)) if here and notes else []
-
-
 def _revision(resource: Json, ours: Json | None) -> Any:
     if ours and ours.get("data") == resource["data"] and REVISION in annotations_of(ours):
         return annotations_of(ours)[REVISION]
@@ -249,11 +202,12 @@ def _check_secret(declaration: Declaration, body: Json, resource: Json) -> None:
             f"{declaration.title} has no values, and the operator cannot sync an empty Secret. Add one."
         )
     tags = body.get("tags")
-    lost = [f"tag {key}" for key in tags if not key.startswith("cpln.io/")] if isinstance(tags, dict) else []
+    lost = [key for key in tags if not key.startswith("cpln.io/")] if isinstance(tags, dict) else []
+    parts = [f"tags {', '.join(lost)}"] * bool(lost)
     if body.get("description", body["name"]) != body["name"]:
-        lost.insert(0, "description")
-    if lost:
+        parts.insert(0, "description")
+    if parts:
         pulumi.log.warn(
-            f"{declaration.title}: the operator cannot carry a secret's {', '.join(lost)}, so Control Plane "
-            "will not have that. It carries tags that start with cpln.io/; Org.api carries everything."
+            f"{declaration.title}: the operator cannot carry a secret's {' and '.join(parts)}. "
+            "It carries only tags that start with cpln.io/; Org.api carries everything."
         )
