@@ -14,6 +14,7 @@ setup: .venv/installed
 	@echo "Installing the Python packages into .venv"
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt
+	@$(BIN)/python -m compileall -q components sandbox
 	@touch $@
 
 demo: setup

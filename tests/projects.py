@@ -88,6 +88,14 @@ class Project:
         ]
 
     def forget(self):
+        """Empties the request log, once the operator has made its second write of each new Secret."""
+
+        def quiet():
+            shadows = self.kubectl_json("secrets.cpln.io", "-n", self.org)["items"]
+            return all("status" in each for each in shadows)
+
+        if self.route == "operator":
+            self.box.wait_until(quiet, "the operator's next pass")
         self.api.clear_requests(self.org)
 
     def resources(self):
@@ -101,7 +109,7 @@ class Example(Project):
     """A copy of one of `examples/`."""
 
     def __init__(self, box, example, folder, org="acme", stack="test"):
-        self.box, self.api, self.folder, self.org = box, box.api, folder, org
+        self.box, self.api, self.folder, self.org, self.route = box, box.api, folder, org, None
         shutil.copytree(ROOT / "examples" / example, folder)
         (folder / "Pulumi.yaml").write_text(f"name: {example}-{org}\nruntime: python\n")
         self.stack = box.stack(folder, stack)

@@ -7,15 +7,8 @@ from typer.testing import CliRunner
 
 from cpln_components.cli import app
 from cpln_sandbox import Sandbox
+from hand_install import install_by_hand
 
-HELM_NAMESPACE = {
-    "name": "controlplane",
-    "labels": {"skip-webhook": "true", "app.kubernetes.io/managed-by": "Helm"},
-    "annotations": {
-        "meta.helm.sh/release-name": "cpln-operator",
-        "meta.helm.sh/release-namespace": "controlplane",
-    },
-}
 LABEL = {"app.kubernetes.io/managed-by": "cpln-operator"}
 
 
@@ -51,26 +44,7 @@ class Clinic:
         return last
 
     def install(self):
-        box, env = self.box, self.box.env
-        box.run(
-            *(
-                "helm",
-                "install",
-                "cert-manager",
-                "cert-manager",
-                "--repo",
-                env["CPLN_CERT_MANAGER_CHART_REPO"],
-            ),
-            *("-n", "cert-manager", "--create-namespace", "--set", "crds.enabled=true"),
-        )
-        box.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": HELM_NAMESPACE})
-        box.run(
-            *("helm", "install", "cpln-operator", "cpln-operator", "--repo", env["CPLN_OPERATOR_CHART_REPO"]),
-            *("-n", "controlplane", "--set", f"env.CPLN_API_URL={env['CPLN_ENDPOINT']}"),
-            *("--set", f"env.CPLN_WORKLOAD_STATUS_URL={env['CPLN_WORKLOAD_STATUS_URL']}"),
-            *("--set", "env.RECONCILE_INTERVAL_SECONDS=2"),
-            *("--set", r"env.MANAGE_KINDS=gvc\, workload\,identity\,mk8scluster"),
-        )
+        install_by_hand(self.box, manage_kinds="gvc, workload,identity,mk8scluster")
 
     def connect(self, org, token=None):
         """A new org with its credentials. Its objects go in the default namespace."""

@@ -91,6 +91,8 @@ def test_what_a_route_cannot_carry_goes_through_the_api(tmp_path, monkeypatch):
         ('Gvc("other", org=org, locations=[], waive={"required-tags": ""})', "needs a reason"),
         ('Gvc("other", org="acme", locations=[])', "org must be made by"),
         ('Gvc.existing("Not A Name", org=org)', "lower-case"),
+        ('Org("acme")', "needs a route"),
+        ('from_model(models.Gvc(name="other"), org=org, tags={})', "takes no argument 'tags'"),
         ('OrgSettings("other", org=org)', "Give it the org's name"),
         ('GroupMember("m", group=Group("team", org=org), member="a@example.com")', "shared=True"),
         ('Policy("pp", org=org, targets="all")', "target_kind"),

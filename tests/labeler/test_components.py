@@ -83,6 +83,7 @@ def test_names_in_state(declare):
         "ClusterRoleBinding c-binding",
         "ConfigMap c-logging",
         "ConfigMap c-source",
+        "ConfigMapPatch c-source",
         "Deployment c-deployment",
         "MutatingAdmissionPolicy c-admission",
         "MutatingAdmissionPolicyBinding c-admission-binding",

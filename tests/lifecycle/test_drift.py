@@ -41,6 +41,7 @@ def edit_in_the_console(project):
 def test_edits_additions_and_deletions_are_restored_but_not_what_is_unmanaged(project):
     project.up(PROGRAM.replace("DESCRIPTION", "'first'"))
     declared = declared_parts(project)
+    project.forget()
     edit_in_the_console(project)
     project.console(
         "PATCH", "secret/db", {"$replace/data": {"password": "canary-edited", "more": "canary-added"}}

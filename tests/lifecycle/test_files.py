@@ -56,6 +56,13 @@ def test_a_folder_is_written_restored_and_trimmed_and_syncs_as_the_operator_rout
     project.box.wait_until(lambda: len(project.objects()) == 5, "the operator to sync the folder")
     assert comparable(project) == comparable(direct)
 
+    project.box.kubectl(
+        "delete",
+        "-f",
+        deploy / shop / "workload-api.yaml",
+        "-f",
+        deploy / project.org / "policy-shop-api-secrets.yaml",
+    )
     (deploy / shop / "gvc-shop.yaml").write_text("a person's own file")
     assert "was not written by this stack" in project.up(fails=True)
     project.stack.destroy()

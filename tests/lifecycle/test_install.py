@@ -98,6 +98,11 @@ def test_one_up_installs_and_deploys_then_nothing_changes(shop):
     assert_hidden(canaries, output, json.dumps(shop.stack.export()))
 
 
+def test_the_deployers_own_account_is_refused(shop):
+    output = shop.preview(FIRST_EXAMPLE.format(options=', service_account="deployer"'), fails=True)
+    assert "'deployer' is the account that runs this update" in output
+
+
 def test_a_second_installer_is_refused(shop):
     output = shop.neighbour().preview('Operator("cpln", cert_manager=CertManager.existing())', fails=True)
     assert f"already has the operator, installed by stack {shop.name}/test" in output

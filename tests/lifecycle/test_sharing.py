@@ -1,4 +1,4 @@
-"""Additive parts and lookups, on the api route."""
+"""Additive parts, lookups and domains."""
 
 import json
 
@@ -62,3 +62,16 @@ def test_lookups_and_a_second_orgs_own_token(new_project):
     assert "gvc/there" in other.objects()
     assert "deployer" not in {request.principal for request in project.api.requests(other.org)}
     assert_hidden(["canary-db", token], json.dumps(project.stack.export()))
+
+
+def test_waiting_for_a_domain_never_blocks_the_records_that_it_waits_for(project):
+    project.api.add_txt_record("_cpln-shop.example.com", project.org)
+    output = project.up(
+        """
+        domain = Domain("shop.example.com", org=org, wait="ready", timeout_s=8)
+        Group("dns", org=org, description=domain.dns_records[0].value)
+        """,
+        fails=True,
+    )
+    record = project.objects()["group/dns"]["description"]
+    assert f"to be ready: it is pendingDnsConfig. Its DNS records: CNAME shop.example.com {record}" in output

@@ -37,7 +37,8 @@ def test_a_refusal_fails_every_update_until_it_is_mended_and_leaks_nothing(proje
 
 READY = """
     shop = Gvc("shop", org=org, locations=[FRANKFURT, OREGON])
-    api = Workload("api", gvc=shop, image={image!r}, port=8080, wait="ready", timeout_s={timeout_s}, tags={tags})
+    api = Workload("api", gvc=shop, image={image!r}, port=8080, wait="ready",
+                   timeout_s={timeout_s}, tags={tags})
     Workload("idle", gvc=shop, image="broken:1", suspend=True, wait="ready")
     Workload("cron", gvc=shop, image="broken:1", schedule="0 3 * * *", only_in="all", wait="ready")
     Workload("next", gvc=shop, image={image!r}, after=[api])

@@ -17,7 +17,6 @@ from cpln_components.errors import CplnError
 __all__ = ["main"]
 
 app = typer.Typer(
-    help="Check, convert and export Control Plane objects.",
     no_args_is_help=True,
     rich_markup_mode=None,  # plain help, and one plain line for a wrong call
     pretty_exceptions_enable=False,  # these print local variables, which may hold secrets
@@ -46,7 +45,14 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    """Check, convert and export Control Plane objects, and look after a cluster that syncs them.
+
+    \b
+    Examples:
+      cpln-components validate manifests/
+      cpln-components export --org acme --to python -o __main__.py
+      cpln-components doctor
+    """
 
 
 def main() -> None:

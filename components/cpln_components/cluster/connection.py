@@ -65,10 +65,8 @@ class Connection(pulumi.ComponentResource):
             MembershipProvider, "OperatorMembership", self._name, joined, self._after(ensured)
         )
         props |= {"description": "Kubernetes operator", "rotation": rotation}
-        key: pulumi.Output[str] = vars(
-            new_key(access, KeyProvider, "OperatorKey", self._name, props, self._after(member))
-        )["key"]
-        return key
+        key = new_key(access, KeyProvider, "OperatorKey", self._name, props, self._after(member))
+        return key.released_output("key")
 
     def install(
         self,

@@ -105,7 +105,7 @@ class LabelerController(pulumi.ComponentResource):
             definition,
             Child(f"{name}-service-account", account, inside),
             Child(f"{name}-logging", logging, inside),
-            *([Child(f"{name}-source", source, inside)] if source else []),
+            *([_updated_in_place(f"{name}-source", source, inside)] if source else []),
             *objects.declare_grant(name, rights, inside),
         ]
         running = Child(
@@ -176,3 +176,9 @@ class LabelerController(pulumi.ComponentResource):
                 self,
             )
         return version
+
+
+def _updated_in_place(name: str, config_map: Json, opts: pulumi.ResourceOptions) -> Child:
+    """Pulumi replaces a ConfigMap whose data changes, as this does with a release, but never a patch."""
+    empty = Child(name, {key: value for key, value in config_map.items() if key != "data"}, opts)
+    return Child(name, config_map, opts.merge(pulumi.ResourceOptions(depends_on=[empty])), patch=True)

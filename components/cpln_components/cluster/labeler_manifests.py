@@ -1,7 +1,5 @@
 """The objects that run the Labeler controller, as plain data."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import pulumi
 
 from ..labeler import settings
+from ..providers.base import digest
 from .labeler_crd import GROUP
 from .lookup import Json
 from .objects import grant, manifest
@@ -52,14 +51,15 @@ def logging_config(namespace: str, level: str) -> Json:
 
 
 def source(namespace: str) -> Json:
-    """Named after its content: new source rolls the pod, and a running pod's files never change."""
-    data = {
+    return manifest("v1", "ConfigMap", f"{NAME}-source", namespace, data=_source_files())
+
+
+def _source_files() -> dict[str, str]:
+    return {
         file.name: file.read_text(encoding="utf-8")
         for file in sorted(files("cpln_components.labeler").iterdir(), key=lambda file: file.name)
         if file.name.endswith(".py") or file.name == "requirements.txt"
     }
-    digest = hashlib.sha256(json.dumps(data).encode()).hexdigest()[:10]
-    return manifest("v1", "ConfigMap", f"{NAME}-source-{digest}", namespace, immutable=True, data=data)
 
 
 def deployment(
@@ -118,8 +118,10 @@ def deployment(
             {"name": "tmp", "emptyDir": {"sizeLimit": "256Mi"}},
         ]
     labels = {"app": NAME}
-    scrape = {"prometheus.io/scrape": "true", "prometheus.io/port": str(settings.PORT)}
-    template = {"metadata": {"labels": labels, "annotations": scrape}, "spec": pod}
+    annotations = {"prometheus.io/scrape": "true", "prometheus.io/port": str(settings.PORT)}
+    if source_name:  # so that new source rolls the pod
+        annotations["cpln-components/source"] = digest(_source_files())
+    template = {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod}
     spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": template}
     return manifest("apps/v1", "Deployment", NAME, namespace, spec=spec)
 

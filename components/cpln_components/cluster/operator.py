@@ -18,7 +18,7 @@ from ..routes.operator.provider import Manifest, provider_for
 from ..routes.operator.route import OperatorRoute
 from ..routes.operator.site import DEFAULT_INTERVAL_S, DEPLOYMENT, Installation
 from ..routes.options import Defaults, Wait
-from ..routes.org import Org, check_org_name, checked_namespace
+from ..routes.org import Org, check_org_name
 from ..routes.outputs import Gated
 from ..routes.program import program
 from .cert_manager import CertManager, await_cert_manager
@@ -149,9 +149,7 @@ class Operator(pulumi.ComponentResource):
             self._timeout_s,
         )
         installation = Installation(self._interval_s, self._kinds, restart)
-        route = OperatorRoute(
-            access, self._cluster_provider, checked_namespace(org, namespace), True, installation
-        )
+        route = OperatorRoute(access, self._cluster_provider, namespace, True, installation)
         connected = ConnectedOrg(org, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
         connected.credentials_yaml = connection.yaml
         return connected

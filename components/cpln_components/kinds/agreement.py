@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from operator import getitem
 
-from ..models import faults_of_links
 from ..models.base import Resource
 from ..models.errors import Fault, InvalidObject
 from ..models.links import Link, links_of
+from ..models.relations import faults_of_links
 from ..routes.declaration import Declaration
 
 

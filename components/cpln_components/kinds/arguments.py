@@ -1,6 +1,8 @@
 """From the arguments that people write to a model's fields."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from inspect import signature
 from typing import Any
 
 from ..errors import CplnError
@@ -14,6 +16,16 @@ from ..models.values import Path, dotted
 def mistake(title: str, message: str) -> CplnError:
     place = caller()
     return CplnError(f"{place}: {title}: {message}" if place else f"{title}: {message}")
+
+
+def check_keywords(title: str, given: Iterable[str], options: type, function: Callable[..., object]) -> None:
+    """`**options` would take any name in silence."""
+    for name in sorted(set(given) - options.__annotations__.keys()):
+        close = get_close_matches(name, [*options.__annotations__, *signature(function).parameters], n=1)
+        hint = (
+            f"Did you mean {close[0]!r}?" if close else "A field without a shortcut goes in the typed model."
+        )
+        raise mistake(title, f"it takes no argument {name!r}. {hint}")
 
 
 class Fields:

@@ -14,12 +14,14 @@ from ..providers.removal import kept_because
 from ..routes import lookups
 from ..routes.claims import warn_if_gvc_may_go
 from ..routes.declaration import Declaration, Placed
+from ..routes.observing import observed
 from ..routes.options import Lifecycle, Options
 from ..routes.org import Org
 from ..routes.outputs import output_of, refer
-from ..routes.program import program, ticks
+from ..routes.program import program
 from ..routes.readiness import await_ready, can_be_ready
 from . import order
+from .arguments import check_keywords
 
 S = TypeVar("S", bound=Status)
 Text: TypeAlias = str | pulumi.Output[str]
@@ -48,6 +50,7 @@ class Object(pulumi.ComponentResource):
     _placed: Placed
 
     def _model(self, name: str, common: Common, **fields: Any) -> Resource:
+        check_keywords(f"{self._kind} {name!r}", common, Common, type(self).__init__)
         own = {"description": common.get("description"), "tags": common.get("tags")}
         return parse({"kind": self._kind, "name": name, **own, **fields}, source=caller())
 
@@ -82,7 +85,7 @@ class Object(pulumi.ComponentResource):
         check: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self._identify(org, model.name, getattr(model, "gvc", None))
-        declaration = self._declaration = declaration_of(org, model, options, source, type(self))
+        declaration = self._declaration = declaration_of(org, model, options, source)
         declaration.shared, declaration.unmanaged = shared, unmanaged
         route = org._route_for(declaration.given)
         order.enter(declaration, after)
@@ -119,34 +122,11 @@ class Object(pulumi.ComponentResource):
         return self
 
     def _observed(self, what: str, pick: Callable[[Json], Any]) -> pulumi.Output[Any]:
-        """A value that Control Plane fills in, perhaps some time after it took the object."""
-        declaration, access = self._declaration, self.org._access
-        if declaration is None:
+        access = self.org._access
+        if (declaration := self._declaration) is None:
             return lookups.lookup(access, self.link, lambda client: pick(lookups.existing(client, self.link)))
-
-        async def look_again() -> Json | None:
-            if access.client:
-                return await access.call(lambda client: client.find(self.link))
-            return await self._placed.look_again() if self._placed.look_again else None
-
-        async def value() -> Any:
-            seen = await self._placed.accepted
-            if seen is UNKNOWN or (found := pick(seen)) is not None or not self._placed.applies:
-                return UNKNOWN if seen is UNKNOWN else found
-            if what == "alias":
-                access.require(f"the alias of {declaration.title}")
-            async for _ in ticks(declaration.timeout_s if program().applying else 0):
-                if (found := pick(await look_again() or {})) is not None:
-                    return found
-            if program().applying:
-                raise CplnError(
-                    f"Timed out after {declaration.timeout_s:g} s waiting for the {what} of "
-                    f"{declaration.title}."
-                )
-            return UNKNOWN
-
         return program().once(
-            (self.link, what), lambda: output_of(program().task(value()), self._placed.resource)
+            (self.link, what), lambda: observed(access, declaration, self._placed, what, pick)
         )
 
 
@@ -167,18 +147,9 @@ class WithStatus(Object, Generic[S]):
         return self._observed("status", lambda seen: seen.get("status") or {}).apply(model.model_validate)
 
 
-def declaration_of(org: Org, model: Resource, options: Options, source: Source, taker: type) -> Declaration:
-    identity = {"kind": model.kind, "name": model.name}
-    title = f"{model.kind} {model.name!r}"
-    arguments = (*taker.__init__.__code__.co_varnames, "description", "tags")  # type: ignore[misc]
-    own: Any = {key: value for key, value in options.items() if key not in ("description", "tags")}
-    lifecycle = Lifecycle.of(
-        title,
-        own,
-        org._defaults,
-        kept_because=None if model.kind == "org" else kept_because(identity),
-        arguments=arguments,
-    )
+def declaration_of(org: Org, model: Resource, options: Options, source: Source = None) -> Declaration:
+    always_kept = None if model.kind == "org" else kept_because({"kind": model.kind, "name": model.name})
+    lifecycle = Lifecycle.of(f"{model.kind} {model.name!r}", options, org._defaults, kept_because=always_kept)
     return Declaration(org.name, model, lifecycle, source or caller())
 
 

@@ -13,7 +13,7 @@ from ..models.base import Resource, Source
 from ..models.kinds import KINDS
 from ..routes.options import Options
 from ..routes.org import Org
-from .arguments import mistake
+from .arguments import check_keywords, mistake
 from .base import Object
 from .gvc import Gvc
 
@@ -40,6 +40,7 @@ def from_model(
     model: Resource, *, org: Org | None = None, gvc: Gvc | str | None = None, **options: Unpack[Options]
 ) -> Object:
     """Declares a model as it is, with no derived identity or policy. The result is of its kind's class."""
+    check_keywords("from_model", options, Options, from_model)
     if not isinstance(model, Resource):
         raise mistake(
             "from_model", f"it takes a whole object such as models.Workload, not a {type(model).__name__}."
@@ -59,6 +60,7 @@ def load_manifests(
 
     `gvc` is for the objects that name none. `allow_unknown` sends fields newer than this release as they are.
     """
+    check_keywords("load_manifests", options, Options, load_manifests)
     org = _org_of("load_manifests", org, gvc)
     manifests = read_manifests(
         [path] if isinstance(path, str | os.PathLike) else path,

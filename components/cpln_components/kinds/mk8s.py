@@ -69,4 +69,4 @@ class Mk8s(OrgObject, WithStatus[Mk8sStatus]):
         }
         options = pulumi.ResourceOptions(parent=holder, depends_on=needs)
         key = new_key(access, KubeconfigProvider, "Kubeconfig", state_name, props, options)
-        return pulumi.Output.secret(vars(key)["kubeconfig"])
+        return pulumi.Output.secret(key.released_output("kubeconfig"))

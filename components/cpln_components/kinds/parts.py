@@ -19,7 +19,7 @@ from ..routes.options import Options
 from ..routes.outputs import as_input
 from ..routes.program import program
 from . import order
-from .arguments import mistake, principal
+from .arguments import check_keywords, mistake, principal
 from .base import Object, Text, declaration_of
 from .domain import Domain, Routes, route_specs
 from .policy import Grants, Policy, bindings_for
@@ -47,12 +47,11 @@ class _Part(pulumi.ComponentResource):
         whole = declarations().get(target.link)
         if whole and not whole.shared:
             raise mistake(f"{class_name} {name!r}", f"{whole.title} would undo it. Give that shared=True.")
-        if extra := options.keys() - PartOptions.__annotations__.keys():
-            raise mistake(f"{class_name} {name!r}", f"it takes no argument {min(extra)!r}.")
+        check_keywords(f"{class_name} {name!r}", options, PartOptions, type(self).__init__)
         org = target.org
         org._access.require(f"{class_name} {name!r}")
         model = parse({"kind": kind, "name": target.name, **fields}, source=caller())
-        declaration = declaration_of(org, model, cast(Options, options), None, type(self))
+        declaration = declaration_of(org, model, cast(Options, options))
         order.follow(declaration, also=[Link(kind, target.name)])
         state_name = f"{org.name}/{name}"
         super().__init__(f"cpln:index:{class_name}", state_name, None, options.get("opts"))

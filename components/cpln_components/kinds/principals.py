@@ -50,7 +50,7 @@ class ServiceAccountKey(pulumi.ComponentResource):
         }
         options = pulumi.ResourceOptions(parent=self, depends_on=[account])
         key = new_key(account.org._access, KeyProvider, "ServiceAccountKey", state_name, props, options)
-        self.key = vars(key)["key"]
+        self.key = key.released_output("key")
 
 
 class Group(OrgObject):

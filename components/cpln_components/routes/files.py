@@ -19,14 +19,14 @@ from .declaration import Declaration, Placed
 from .outputs import as_input, has_pending
 from .program import program
 from .readiness import can_be_ready
-from .resources import namespace_for, resource_for
+from .resources import checked_namespace, namespace_for, resource_for
 
 
 class FilesRoute:
     def __init__(self, access: Access, folder: str | os.PathLike[str], namespace: str | None) -> None:
         self.access = access
         self.folder = Path(os.path.relpath(folder)).as_posix()  # the same in every checkout
-        self.namespace = namespace
+        self.namespace = checked_namespace(namespace)
 
     def place(self, declaration: Declaration, parent: pulumi.Resource) -> Placed:
         unsupported = {

@@ -1,8 +1,7 @@
 """The options that every kind takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Literal, Self, TypedDict, get_args
 
 import pulumi
@@ -10,6 +9,7 @@ import pulumi
 from ..errors import CplnError
 
 Wait = Literal["accepted", "ready", "none"]
+_SWITCHES = ("keep", "adopt", "allow_replace", "allow_delete")
 
 
 class Options(TypedDict, total=False):
@@ -53,25 +53,9 @@ class Lifecycle:
     opts: pulumi.ResourceOptions
 
     @classmethod
-    def of(
-        cls,
-        title: str,
-        options: Options,
-        defaults: Defaults,
-        *,
-        kept_because: str | None,
-        arguments: Iterable[str] = (),
-    ) -> Self:
-        for name in options.keys() - Options.__annotations__.keys():
-            close = get_close_matches(name, [*Options.__annotations__, *arguments], n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else "Fields without a shortcut go in spec=."
-            raise CplnError(f"{title} takes no argument {name!r}. {hint}")
+    def of(cls, title: str, options: Options, defaults: Defaults, *, kept_because: str | None) -> Self:
         for name, value in options.items():
-            if name in ("keep", "adopt", "allow_replace", "allow_delete") and value not in (
-                True,
-                False,
-                None,
-            ):
+            if name in _SWITCHES and not isinstance(value, bool | None):
                 raise CplnError(f"{title}: {name} must be a plain True or False.")
         opts = options.get("opts") or pulumi.ResourceOptions()
         if opts.import_ or opts.id:

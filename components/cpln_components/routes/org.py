@@ -1,13 +1,11 @@
 """An org, and the route by which objects reach it."""
 
 import os
-import re
 from typing import Self
 
 import pulumi
 
 from ..errors import CplnError
-from ..manifests.names import OPERATOR_NAMESPACE
 from ..models.base import NAME
 from ..providers.base import Json
 from . import lookups
@@ -17,6 +15,7 @@ from .declaration import Route
 from .options import Defaults, Wait, check_waiting
 
 _API_ONLY_KINDS = ("mk8s", "serviceaccount", "agent")
+_NO_DEFAULTS = Defaults()
 
 
 class Org:
@@ -28,7 +27,18 @@ class Org:
 
     name: str
 
-    def __init__(self, name: str, *, _access: Access, _route: Route | None, _defaults: Defaults) -> None:
+    def __init__(
+        self,
+        name: str,
+        *,
+        _access: Access | None = None,
+        _route: Route | None = None,
+        _defaults: Defaults = _NO_DEFAULTS,
+    ) -> None:
+        if _access is None:
+            raise CplnError(
+                f"An org needs a route: write Org.api({name!r}), Org.operator(...) or Org.files(...)."
+            )
         check_org_name(name)
         check_waiting(f"org {name}", _defaults.wait, _defaults.timeout_s)
         self.name = name
@@ -73,7 +83,7 @@ class Org:
         from .operator.route import OperatorRoute  # the other routes never load the Kubernetes libraries
 
         access = access_for(token_key)
-        route = OperatorRoute(access, provider, checked_namespace(name, namespace), create_namespaces)
+        route = OperatorRoute(access, provider, namespace, create_namespaces)
         return cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
 
     @classmethod
@@ -92,7 +102,7 @@ class Org:
         from .files import FilesRoute
 
         access = access_for(token_key)
-        route = FilesRoute(access, folder, checked_namespace(name, namespace))
+        route = FilesRoute(access, folder, namespace)
         org = cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
         org._secrets_by_api = True
         return org
@@ -125,17 +135,3 @@ def check_org_name(name: object) -> None:
     if not isinstance(name, str) or not NAME.matches(name) or len(name) > 64:
         shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
         raise CplnError(f"An org's name must be plain text, not {shown}: {NAME.fix}.")
-
-
-def checked_namespace(org: str, namespace: str | None) -> str | None:
-    if namespace is None:
-        return None
-    if not isinstance(namespace, str) or not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
-        raise CplnError(
-            f"org {org}: namespace must be plain text of up to 63 lower-case letters, digits and hyphens."
-        )
-    if namespace == OPERATOR_NAMESPACE:
-        raise CplnError(
-            f"org {org}: the operator syncs no Secret from {namespace!r}. Choose another namespace."
-        )
-    return namespace

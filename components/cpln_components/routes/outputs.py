@@ -116,6 +116,10 @@ class Gated(pulumi.CustomResource):
 
         self._gated_urn = output_of(released(), self)
 
+    def released_output(self, name: str) -> pulumi.Output[Any]:
+        """An output that even code which awaits it directly gets only after the wait."""
+        return self.urn.apply(lambda _: vars(self)[name])
+
     async def written(self) -> bool:
         """Waits for the provider. False if the engine passed the resource over, as `--target` does."""
         return await self.id.is_known() and bool(await self.id.future())

@@ -1,11 +1,13 @@
 """The custom resource for an object, as the operator and files routes both write it."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..errors import CplnError
 from ..manifests.custom_resources import to_custom_resource
-from ..manifests.names import POLICY_ANNOTATION, default_namespace
+from ..manifests.names import OPERATOR_NAMESPACE, POLICY_ANNOTATION, default_namespace
 from ..models.base import UNKNOWN
 from ..models.shapes import Shape, fields_of, shape_of
 from ..providers.base import Json
@@ -18,6 +20,19 @@ _CLOSED_FIREWALL = {
     "external": {"inboundAllowCIDR": [], "outboundAllowCIDR": [], "outboundAllowHostname": []},
     "internal": {"inboundAllowType": "none", "inboundAllowWorkload": []},
 }
+
+
+def checked_namespace(namespace: str | None) -> str | None:
+    if namespace is None:
+        return None
+    if not isinstance(namespace, str) or not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+        raise CplnError(
+            f"The namespace {namespace!r} must be plain text of up to 63 lower-case letters, digits and "
+            "hyphens."
+        )
+    if namespace == OPERATOR_NAMESPACE:
+        raise CplnError(f"The operator syncs no Secret from {namespace!r}. Choose another namespace.")
+    return namespace
 
 
 def namespace_for(declaration: Declaration, chosen: str | None) -> str:

@@ -83,9 +83,11 @@ class Planner:
         if self.installation:
             await self.installation.connected.urn.future()
         holder = await self.site.holder(self.namespace, self.namespace_patch)
-        owner = Owner(program().stack, holder or "k8s-new", life.keep, declaration.shared)
         listed = await live_objects(self.access, declaration)
         live = (listed or {}).get(declaration.name)
+        owner = Owner(
+            program().stack, holder or await self._likely_holder(live), life.keep, declaration.shared
+        )
         here = await self._checked_resource(body, owner, listed)
         ours = here if here and guard.owner_of(here) else None
         if live and not owner.holds(Owner.of(live)) and not (ours and Owner.of(live) is None):
@@ -119,6 +121,19 @@ class Planner:
             same = notes.get(DECLARED) == annotations[DECLARED]
             push_again = self._note_drift(resource, ours, listed) if same else False
         return Plan(resource, None if replacing else here, replacing, push_again)
+
+    async def _likely_holder(self, live: Json | None) -> str:
+        """For a preview in which the namespace is new, or the cluster cannot be seen."""
+        found = Owner.of(live or {})
+        return found.holder if found and found.route == "k8s" and not await self.site.cluster() else "k8s-new"
+
+    async def check_provider(self) -> None:
+        found = await self.site.resources(self.declaration.kind, self.namespace, everywhere=False)
+        for resource in found.get(metadata_for(self.declaration.name, self.namespace)["name"], ()):
+            if (held := guard.owner_of(resource)) and held.stack == program().stack:
+                guard.provider_mark(
+                    self.declaration.title, annotations_of(resource), *await self.site.identity()
+                )
 
     async def _checked_resource(
         self, body: Json, owner: Owner, listed: dict[str, Json] | None

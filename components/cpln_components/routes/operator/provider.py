@@ -1,6 +1,7 @@
 """A Kubernetes provider on which no routine change deletes a live object."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import pulumi
@@ -17,6 +18,9 @@ class ClusterProvider(k8s.Provider):
 
     given: Mapping[str, Any]
     """Its settings. As outputs, a preview cannot tell those left out from those not known yet."""
+    checks: list[Callable[[], Awaitable[object]]]
+    """What must pass before Pulumi hears of it. Once it has recorded a wrong identifier, even going back
+    to the right one replaces every resource."""
 
 
 def cluster_provider(
@@ -36,8 +40,14 @@ def cluster_provider(
     """
     identifier = name if cluster_identifier is None else cluster_identifier
     settings |= {"kubeconfig": kubeconfig, "context": context, "cluster_identifier": identifier}
-    provider = ClusterProvider(name, opts=opts, **{**settings, "enable_secret_mutable": True})
-    provider.given = settings
+
+    async def checked_identifier() -> Any:
+        await asyncio.gather(*(check() for check in provider.checks))
+        return identifier
+
+    ours = {"enable_secret_mutable": True, "cluster_identifier": program().task(checked_identifier())}
+    provider = ClusterProvider(name, opts=opts, **settings | ours)
+    provider.given, provider.checks = settings, []
     return provider
 
 

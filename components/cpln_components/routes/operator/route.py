@@ -15,7 +15,7 @@ from ..access import Access
 from ..declaration import Declaration, Placed
 from ..outputs import as_input, output_of, spread
 from ..program import program
-from ..resources import namespace_for
+from ..resources import checked_namespace, namespace_for
 from .acceptance import Acceptance
 from .plan import REVISION, Plan, Planner
 from .provider import ClusterProvider, Manifest, provider_for
@@ -33,7 +33,7 @@ class OperatorRoute:
     ) -> None:
         self.access = access
         self.provider = provider
-        self.namespace = namespace
+        self.namespace = checked_namespace(namespace)
         self.create_namespaces = create_namespaces
         self.installation = installation
 
@@ -45,6 +45,8 @@ class OperatorRoute:
         patch = site.namespace(namespace) if self.create_namespaces else None
         planner = Planner(self.access, site, self.installation, declaration, namespace, patch, parent)
         plan = program().task(planner.plan())
+        if isinstance(site.provider, ClusterProvider):
+            site.provider.checks.append(planner.check_provider)
 
         async def inputs() -> Json:
             planned = await plan

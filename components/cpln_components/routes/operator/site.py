@@ -87,7 +87,8 @@ class Site:
                 return None
 
         async def visible() -> dict[str, list[Json]]:
-            own = await read(namespace)
+            listed = await program().task_once((self, "in", kind.name, namespace), lambda: read(namespace))
+            own = {name: list(items) for name, items in listed.items()}
             others = (
                 await program().task_once((self, "everywhere", kind.name), widest) if everywhere else None
             )
@@ -143,7 +144,7 @@ class Site:
         if deployment and not deployment.get("status", {}).get("availableReplicas"):
             return _down("it has no running pod")
         managed = _setting(deployment, "MANAGE_KINDS")
-        if managed and kind.name != "secret" and kind.crd_kind not in managed.split(","):
+        if managed and kind.name != "secret" and kind.crd_kind not in map(str.strip, managed.split(",")):
             return f"it does not manage the kind {kind.crd_kind}. Add that to its MANAGE_KINDS ({managed})."
         return None
 

@@ -1,0 +1,42 @@
+"""Outputs for what Control Plane fills in, perhaps some time after it took an object."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pulumi
+
+from ..errors import CplnError
+from ..models.base import UNKNOWN
+from ..providers.base import Json
+from .access import Access
+from .declaration import Declaration, Placed
+from .outputs import output_of
+from .program import program, ticks
+
+
+def observed(
+    access: Access, declaration: Declaration, placed: Placed, what: str, pick: Callable[[Json], Any]
+) -> pulumi.Output[Any]:
+    """`pick` gives None while the value is not there."""
+
+    async def look_again() -> Json | None:
+        if access.client:
+            return await access.call(lambda client: client.find(declaration.path))
+        return await placed.look_again() if placed.look_again else None
+
+    async def value() -> Any:
+        if (seen := await placed.accepted) is UNKNOWN:
+            return UNKNOWN
+        if (found := pick(seen)) is not None or not placed.applies:
+            return found
+        if what == "alias":  # the operator does not copy it into the resource
+            access.require(f"the alias of {declaration.title}")
+        timeout_s = declaration.timeout_s if program().applying else 0
+        async for _ in ticks(timeout_s):
+            if (found := pick(await look_again() or {})) is not None:
+                return found
+        if program().applying:
+            raise CplnError(f"Timed out after {timeout_s:g} s waiting for the {what} of {declaration.title}.")
+        return UNKNOWN
+
+    return output_of(program().task(value()), placed.resource)

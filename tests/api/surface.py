@@ -1,0 +1,63 @@
+"""The public API as lines of text. Run this file to record it."""
+
+import inspect
+import re
+import typing
+from pathlib import Path
+
+import typer.main
+from pydantic import BaseModel
+
+import cpln_components
+import cpln_sandbox
+from cpln_components import cli, guardrails, models, policy_pack
+from cpln_sandbox import cli as sandbox_cli
+
+RECORD = Path(__file__).with_name("public.txt")
+_SETTING = re.compile(r'"(cpln:[a-z]+|CPLN_[A-Z_]+)"')
+
+
+def surface():
+    lines = set()
+    for module in (cpln_components, models, guardrails, policy_pack, cpln_sandbox):
+        for name in module.__all__:
+            lines |= set(_described(f"{module.__name__}.{name}", getattr(module, name)))
+    for program, app in (("cpln-components", cli.app), ("cpln-sandbox", sandbox_cli.app)):
+        for name, command in typer.main.get_command(app).commands.items():
+            lines |= {f"{program} {name} {flag}" for each in command.params for flag in each.opts}
+    for source in Path(cpln_components.__file__).parent.rglob("*.py"):
+        lines |= {f"setting {name}" for name in _SETTING.findall(source.read_text())}
+    return sorted(lines)
+
+
+def _described(name, value):
+    yield name
+    if inspect.isclass(value) and issubclass(value, BaseModel):
+        for field, info in value.model_fields.items():
+            if field != "extra":
+                yield f"{name}.{field}{' required' * info.is_required()}"
+    elif inspect.isclass(value):
+        for owner in (each for each in reversed(value.__mro__) if each.__module__.startswith("cpln_")):
+            yield from (
+                f"{name}.{each}" for each in inspect.get_annotations(owner) if not each.startswith("_")
+            )
+            for member in vars(owner):
+                if member == "__init__" or not member.startswith("_"):
+                    yield from _described(f"{name}.{member}", getattr(value, member))
+    elif inspect.isroutine(value):
+        yield from _parameters(name, value)
+
+
+def _parameters(name, function):
+    for position, each in enumerate(inspect.signature(function).parameters.values()):
+        if each.kind is each.VAR_KEYWORD and typing.get_origin(each.annotation) is typing.Unpack:
+            yield from (f"{name}({key}=)" for key in typing.get_args(each.annotation)[0].__annotations__)
+        elif each.name != "self" and not each.name.startswith("_"):
+            place = f" at {position}" * (each.kind is each.POSITIONAL_OR_KEYWORD)
+            plain = isinstance(each.default, str | int | float | tuple | None)
+            optional = each.default is not each.empty or each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+            yield f"{name}({each.name}={repr(each.default) * plain}){place}{' required' * (not optional)}"
+
+
+if __name__ == "__main__":
+    RECORD.write_text("".join(f"{line}\n" for line in surface()))

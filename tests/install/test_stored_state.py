@@ -1,0 +1,37 @@
+"""State written by a release opens in this one, installed from a wheel at another path."""
+
+import json
+import shutil
+
+import pytest
+
+from cpln_sandbox import Sandbox
+from install.stored_state import STATES
+
+UNPICKLE = (
+    "import base64, dill, sys; print([type(dill.loads(base64.b64decode(each))) for each in sys.argv[1:]])"
+)
+
+
+@pytest.mark.parametrize("recorded", sorted(STATES.iterdir()), ids=lambda folder: folder.name)
+def test_a_released_state_previews_with_no_replace_or_delete(recorded, installed_python, tmp_path):
+    resources = json.loads((recorded / "resources.json").read_text())
+    with Sandbox() as box:
+        stack = box.stack(shutil.copytree(recorded, tmp_path / "project"))
+        state = stack.export()
+        state["deployment"]["resources"] = resources
+        stack.run("stack", "import", input=json.dumps(state))
+        env = {
+            "PULUMI_PYTHON_CMD": str(installed_python),
+            "PATH": f"{installed_python.parent}:{box.env['PATH']}",
+        }
+        preview = json.loads(stack.preview("--json", "--show-sames", env=env).stdout)
+        assert {step["op"] for step in preview["steps"]} <= {"same", "update"}
+        assert {step["urn"] for step in preview["steps"]} == {each["urn"] for each in resources}
+        # Refresh and destroy run the providers that were pickled into the state.
+        pickled = {
+            each["inputs"]["__provider"] for each in resources if "__provider" in each.get("inputs", {})
+        }
+        assert (
+            box.run(installed_python, "-c", UNPICKLE, *pickled).stdout.count("Provider") == len(pickled) > 5
+        )
