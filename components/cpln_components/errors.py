@@ -14,7 +14,8 @@ class CplnError(Exception):
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
         run_error = getattr(sys.modules.get("pulumi"), "RunError", None)
-        shown = cls if run_error is None or issubclass(cls, run_error) else _with_base(cls, run_error)
+        own: type = cls
+        shown = own if run_error is None or issubclass(cls, run_error) else _with_base(own, run_error)
         return cast(Self, super().__new__(shown, *args))
 
 

@@ -44,7 +44,7 @@ def _described(name, value):
             for member in vars(owner):
                 if member == "__init__" or not member.startswith("_"):
                     yield from _described(f"{name}.{member}", getattr(value, member))
-    elif inspect.isroutine(value):
+    elif inspect.isfunction(value) or inspect.ismethod(value):
         yield from _parameters(name, value)
 
 

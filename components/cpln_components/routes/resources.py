@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..errors import CplnError
@@ -93,7 +93,7 @@ def _filler(shape: Shape) -> Json | None:
         for f in fields
         if f.shape.default and not callable(f.shape.default.value)
     )
-    lists = ((f.api, []) for f in fields if f.shape.form == "list")
+    lists: Iterator[tuple[str, Any]] = ((f.api, []) for f in fields if f.shape.form == "list")
     return dict([first]) if (first := next(defaults, None) or next(lists, None)) else None
 
 

@@ -45,7 +45,10 @@ def cluster_provider(
         await asyncio.gather(*(check() for check in provider.checks))
         return identifier
 
-    ours = {"enable_secret_mutable": True, "cluster_identifier": program().task(checked_identifier())}
+    ours: dict[str, Any] = {
+        "enable_secret_mutable": True,
+        "cluster_identifier": program().task(checked_identifier()),
+    }
     provider = ClusterProvider(name, opts=opts, **settings | ours)
     provider.given, provider.checks = settings, []
     return provider
