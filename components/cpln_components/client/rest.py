@@ -6,13 +6,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
-
 from ..errors import CplnError
 from .credentials import Credentials
 from .errors import ApiError, NotFound, Unreachable, passing
 
-if TYPE_CHECKING:  # a program that only declares objects never pays for importing it
+if TYPE_CHECKING:  # a program that only declares objects never pays for importing httpx or tenacity
     import httpx
 
 Json = dict[str, Any]
@@ -67,6 +65,8 @@ class Client:
 
     def retry(self, attempt: Callable[[], T], *, also: Callable[[ApiError], bool] = lambda _: False) -> T:
         """Repeats `attempt` after throttling, 5xx, lost replies and the refusals that `also` picks."""
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
+
         return Retrying(
             retry=retry_if_exception(lambda e: passing(e) or (isinstance(e, ApiError) and also(e))),
             stop=stop_after_attempt(ATTEMPTS),

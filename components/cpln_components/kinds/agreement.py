@@ -6,7 +6,7 @@ from operator import getitem
 
 from ..models.base import Resource
 from ..models.errors import Fault, InvalidObject
-from ..models.links import Link, links_of
+from ..models.links import Link
 from ..models.relations import faults_of_links
 from ..routes.declaration import Declaration
 
@@ -19,7 +19,7 @@ def check_agreement(declaration: Declaration, targets: Sequence[Declaration]) ->
         return target.model if target else None
 
     faults = [
-        *faults_of_links(declaration.model, find, org=declaration.org),
+        *(faults_of_links(declaration.model, find, org=declaration.org) if declaration.links else ()),
         *_missing_keys(declaration, by_path),
         *_kept_in_vain(declaration, targets),
     ]
@@ -28,7 +28,7 @@ def check_agreement(declaration: Declaration, targets: Sequence[Declaration]) ->
 
 
 def _missing_keys(user: Declaration, targets: Mapping[str, Declaration]) -> Iterator[Fault]:
-    for path, link in links_of(user.model, org=user.org):
+    for path, link in user.links:
         secret = targets.get(link.full(user.org)) if link.kind == "secret" else None
         if secret and secret.given["type"] == "dictionary" and isinstance(data := secret.given["data"], dict):
             key = str(reduce(getitem, path, user.given)).partition(".")[2]  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ from ..models.base import UNKNOWN, Resource, Source, Status, pending
 from ..models.errors import caller
 from ..models.kinds import KINDS, parse
 from ..providers.base import Json
-from ..providers.removal import kept_because
+from ..providers.ownership import kept_because
 from ..routes import lookups
 from ..routes.claims import warn_if_gvc_may_go
 from ..routes.declaration import Declaration, Placed

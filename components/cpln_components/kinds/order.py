@@ -11,7 +11,7 @@ import pulumi
 
 from ..errors import CplnError
 from ..models.kinds import KINDS
-from ..models.links import Link, links_of
+from ..models.links import Link
 from ..providers.base import Json
 from ..routes.declaration import Declaration, Placed, declarations
 from ..routes.program import program
@@ -70,7 +70,7 @@ def follow(
 ) -> None:
     """Orders an object, or a part of one, after the targets of its links and of `also`."""
     graph, org = _graph(), declaration.org
-    links = [link for _, link in links_of(declaration.model, org=org) if _orders(link, declaration)]
+    links = [link for _, link in declaration.links if _orders(link, declaration)]
     links += [*also, Link("gvc", declaration.gvc)] if declaration.gvc else also
     needs = []
     for path in dict.fromkeys(link.full(org) for link in links):
@@ -88,13 +88,13 @@ def follow(
         for identity in identities:
             graph.grants[identity].append(node)
 
-    def waits_for() -> list[pulumi.Resource]:
-        runs_as = identities if declaration.kind.name == "workload" else []
-        policies = [each for link in runs_as for each in graph.grants[link] if not each.may_wait_for(node)]
-        return [*after, *(each.resource for each in (*needs, *policies) if each.resource)]
+    def policies() -> list[pulumi.Resource]:
+        granting = (each for link in identities for each in graph.grants[link])
+        return [each.resource for each in granting if each.resource and not each.may_wait_for(node)]
 
-    declaration.after = waits_for
+    declaration.after = [*after, *(need.resource for need in needs if need.resource)]
     if declaration.kind.name == "workload":
+        declaration.after_later = policies if identities else None
         declaration.secrets = _secrets_used(declaration, needs)
 
 
@@ -122,7 +122,7 @@ def inherits_env(workload: Json) -> bool:
 
 def env_secrets(gvc: Declaration) -> list[Link]:
     """The secrets that a GVC's variables name."""
-    return [link for path, link in links_of(gvc.model, org=gvc.org) if path[:2] == ("spec", "env")]
+    return [link for path, link in gvc.links if path[:2] == ("spec", "env")]
 
 
 def _secrets_used(workload: Declaration, needs: list[_Node]) -> dict[str, Placed]:

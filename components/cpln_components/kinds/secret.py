@@ -7,9 +7,9 @@ from typing import Any, Literal, Self, TypeAlias, Unpack
 import pulumi
 
 from ..models.base import Model, pending
+from ..providers.base import has_pending
 from ..routes import lookups
 from ..routes.org import Org
-from ..routes.outputs import has_pending
 from .arguments import mistake
 from .base import Common, Object, OrgObject, Text
 from .policy import Policy, policy_name

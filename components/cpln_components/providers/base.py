@@ -14,8 +14,7 @@ from pulumi.output import Unknown
 
 from ..client import ApiError, Client, Credentials, NoCredentials, NotFound, find_credentials
 from ..errors import CplnError
-from ..models.base import UNKNOWN
-from ..models.kinds import KINDS
+from ..models.values import UNKNOWN, pending
 
 Json: TypeAlias = dict[str, Any]
 
@@ -106,6 +105,13 @@ def rebuilt(value: Any, leaf: Callable[[Any], Any]) -> Any:
     return leaf(value)
 
 
+def has_pending(value: object) -> bool:
+    """Whether plain data holds an Output or an unknown."""
+    if isinstance(value, Mapping):
+        return any(map(has_pending, value.values()))
+    return any(map(has_pending, value)) if isinstance(value, list | tuple) else pending(value)
+
+
 def changed(olds: Json, news: Json, *names: str) -> list[str]:
     return [name for name in names if olds.get(name) != news.get(name)]
 
@@ -113,21 +119,6 @@ def changed(olds: Json, news: Json, *names: str) -> list[str]:
 def digest(*values: object) -> str:
     """A short stable fingerprint. Never give it a secret: short ones could be guessed from it."""
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=repr).encode()).hexdigest()[:12]
-
-
-def path_of(org: str, body: Mapping[str, Any]) -> str:
-    return KINDS[body["kind"]].link(org, body["name"], body.get("gvc"))
-
-
-def title_of(org: str, body: Mapping[str, Any]) -> str:
-    """How messages name an object: `workload acme/shop/api`."""
-    return f"{body['kind']} {state_name(org, body)}"
-
-
-def state_name(org: str, body: Mapping[str, Any]) -> str:
-    if body["kind"] == "org":
-        return org
-    return "/".join(filter(None, (org, body.get("gvc"), body["name"])))
 
 
 def say(message: str) -> None:

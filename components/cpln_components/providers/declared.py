@@ -7,15 +7,11 @@ from functools import cached_property
 from ..models.base import UNKNOWN
 from ..models.kinds import KINDS, Kind
 from . import shares
-from .base import Json, path_of, title_of
+from .base import Json
 from .edits import with_unmanaged, without_operator_tags
+from .naming import path_of, title_of
 from .ownership import Owner
 from .refusals import secret_values
-
-INPUTS = (
-    *("org", "owner", "object", "data", "keep", "adopt", "allowReplace"),
-    *("shared", "unmanaged", "secretRevisions", "waivers"),
-)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from ..models.base import pending
 from ..models.compare import default_at, is_server_tag
 from ..models.kinds import KINDS
 from ..models.shapes import fields_of
-from .base import Json, rebuilt, title_of
+from .base import Json, rebuilt
+from .naming import title_of
 
 REDEPLOY_TAG = "cpln/deployTimestamp"
 """A new value makes Control Plane redeploy a workload, as `cpln workload force-redeployment` does."""

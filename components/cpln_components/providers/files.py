@@ -9,8 +9,7 @@ from pulumi.dynamic import CreateResult, DiffResult, UpdateResult
 
 from ..errors import CplnError
 from ..manifests.dumping import dump_yaml
-from ..models.base import map_pending
-from .base import Json, Provider, changed, plain
+from .base import Json, Provider, changed, has_pending, plain
 
 _HEADER = "# Written by cpln-components for stack {}. Edits here are overwritten.\n"
 _INDEX = "kustomization.yaml"
@@ -43,8 +42,7 @@ class FileProvider(Provider):
         if moved := changed(_olds, _news, "folder", "path"):
             return DiffResult(changes=True, replaces=moved)
         news = plain(_news)
-        unknown: list[object] = []
-        map_pending(news["resource"], lambda leaf, _: unknown.append(leaf))
+        unknown = has_pending(news["resource"])
         folder = Path(news["folder"])
         current = not unknown and all(_read(folder / path) == text for path, text in _files(news).items())
         return DiffResult(changes=not current or not _files(news).keys() <= _listed(folder))

@@ -9,10 +9,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ..client import Client
 from ..errors import CplnError
 from ..models.compare import differences
 from ..models.kinds import KINDS
-from .base import Json, title_of
+from .base import Json
+from .naming import title_of
 
 OWNER_TAG = "cpln.io/owner"
 _ROUTES = {
@@ -59,6 +61,24 @@ class Owner:
 
     def __str__(self) -> str:
         return ":".join([self.stack, self.holder, *["keep"] * self.keep, *["shared"] * self.shared])
+
+
+def kept_because(body: Json) -> str | None:
+    """Why an object is kept whatever its options say."""
+    if not KINDS[body["kind"]].deletable:
+        return f"Control Plane cannot delete an object of kind {body['kind']}"
+    if body["kind"] == "group" and body["name"] in ("superusers", "viewers"):
+        return "it is a built-in group"
+    return None
+
+
+def contents_of(client: Client, org: str, gvc: str) -> list[Json]:
+    return [
+        {**item, "kind": kind.name}
+        for kind in KINDS.values()
+        if kind.in_gvc
+        for item in client.list(kind.collection(org, gvc))
+    ]
 
 
 def check_release(title: str, found: Owner | None, wanted: Owner, *, adopt: bool) -> None:

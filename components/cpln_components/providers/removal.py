@@ -6,16 +6,16 @@ from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wa
 
 from ..client import ApiError, Client
 from ..errors import CplnError
-from ..models.kinds import KINDS
 from .base import Json, say
 from .declared import Declared
-from .ownership import OWNER_TAG, Owner
+from .ownership import OWNER_TAG, Owner, contents_of, kept_because
 
 _VANISH_LATER = ("workload", "volumeset")
 _LONGEST_VANISH_S = 15
 
 
-def remove(client: Client, state: Declared) -> None:
+def remove(client: Client, props: Json) -> None:
+    state = Declared(props)
     if state.flag("keep"):
         return say(f"{state.title} stays in Control Plane: {kept_because(state.body) or 'it is kept'}.")
     live = client.find(state.path)
@@ -39,24 +39,6 @@ def remove(client: Client, state: Declared) -> None:
     if state.kind.name in _VANISH_LATER:
         _await_absence(client, state.path)
     return None
-
-
-def kept_because(body: Json) -> str | None:
-    """Why an object is kept whatever its options say."""
-    if not KINDS[body["kind"]].deletable:
-        return f"Control Plane cannot delete an object of kind {body['kind']}"
-    if body["kind"] == "group" and body["name"] in ("superusers", "viewers"):
-        return "it is a built-in group"
-    return None
-
-
-def contents_of(client: Client, org: str, gvc: str) -> list[Json]:
-    return [
-        {**item, "kind": kind.name}
-        for kind in KINDS.values()
-        if kind.in_gvc
-        for item in client.list(kind.collection(org, gvc))
-    ]
 
 
 def _check_empty(client: Client, gvc: Declared) -> None:

@@ -5,14 +5,14 @@ from typing import Any
 import pulumi
 
 from ..models.base import UNKNOWN
-from ..providers.base import Json, plain
+from ..providers.base import Json, has_pending, plain
 from ..providers.declared import split_data
 from ..providers.objects import ObjectProvider
 from ..providers.refusals import secret_fields
 from ..providers.settings import SettingsProvider
 from .access import Access
 from .declaration import Declaration, Placed
-from .outputs import as_input, has_pending, spread, value_of
+from .outputs import as_input, spread, value_of
 from .program import program
 
 

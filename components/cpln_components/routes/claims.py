@@ -4,10 +4,10 @@ import pulumi
 
 from ..errors import CplnError
 from ..models.kinds import KINDS
-from ..providers.base import Json, path_of
+from ..providers.base import Json
 from ..providers.declared import Declared
-from ..providers.ownership import Owner, check_match, check_release
-from ..providers.removal import contents_of
+from ..providers.naming import path_of
+from ..providers.ownership import Owner, check_match, check_release, contents_of
 from .access import Access
 from .declaration import Declaration, declarations
 from .program import program

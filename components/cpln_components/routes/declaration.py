@@ -10,11 +10,13 @@ import pulumi
 from ..models.base import Resource, Source, to_api, warnings_of
 from ..models.errors import Fault, InvalidObject
 from ..models.kinds import KINDS, Kind, parse
+from ..models.links import Link, links_of
 from ..models.values import Path
-from ..providers.base import Json, path_of, state_name, title_of
+from ..providers.base import Json, has_pending
+from ..providers.naming import path_of, state_name, title_of
 from ..providers.refusals import secret_fields
 from .options import Lifecycle
-from .outputs import Gated, Resolved, has_pending, output_of, resolve
+from .outputs import Gated, Resolved, output_of, resolve
 from .program import program
 
 _DEFAULT_TIMEOUT_S = 300
@@ -30,8 +32,10 @@ class Declaration:
     """The user's file and line, for faults that show only when an Output resolves."""
     shared: bool = False
     unmanaged: tuple[str, ...] = ()
-    after: Callable[[], list[pulumi.Resource]] = list
-    """What it must wait for. Asked once the program's body has run."""
+    after: list[pulumi.Resource] = field(default_factory=list)
+    """What it must wait for."""
+    after_later: Callable[[], list[pulumi.Resource]] | None = None
+    """More of that, which is known only once the program's body has run."""
     secrets: Mapping[str, "Placed"] = field(default_factory=dict)
     """For a workload: the secrets that it uses, by name."""
     checks: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
@@ -71,6 +75,10 @@ class Declaration:
         return self.lifecycle.timeout_s or default_timeout_s()
 
     @cached_property
+    def links(self) -> list[tuple[Path, Link]]:
+        return list(links_of(self.model, org=self.org))
+
+    @cached_property
     def has_outputs(self) -> bool:
         return has_pending(self.given)
 
@@ -90,15 +98,17 @@ class Declaration:
     ) -> pulumi.ResourceOptions:
         given = self.lifecycle.opts
 
-        async def depends_on() -> list[pulumi.Resource]:
-            return [*(await self.resolved).resources, *self.after(), *also_after]
+        known = [*self.after, *also_after]
+
+        async def with_the_rest() -> list[pulumi.Resource]:
+            return [*known, *(await self.resolved).resources, *(self.after_later or list)()]
 
         holds_data = self.kind.name == "volumeset" and not (
             self.lifecycle.allow_delete or self.lifecycle.keep
         )
         own = pulumi.ResourceOptions(
             parent=parent,
-            depends_on=output_of(depends_on()),
+            depends_on=output_of(with_the_rest()) if self.has_outputs or self.after_later else known,
             protect=True if holds_data else None,
             **more,
         )

@@ -8,7 +8,7 @@ import pulumi
 
 from ..errors import CplnError
 from ..models.base import UNKNOWN
-from ..providers.base import Json, digest
+from ..providers.base import Json, digest, has_pending
 from ..providers.edits import REDEPLOY_TAG, check_replace
 from ..providers.files import FileProvider
 from ..providers.ownership import Owner
@@ -16,7 +16,7 @@ from ..providers.refusals import secret_values
 from .access import Access
 from .claims import check_claim, check_nothing_kept_inside, live_objects
 from .declaration import Declaration, Placed
-from .outputs import as_input, has_pending
+from .outputs import as_input
 from .program import program
 from .readiness import can_be_ready
 from .resources import checked_namespace, namespace_for, resource_for

@@ -44,12 +44,6 @@ async def value_of(output: Any) -> Any:
     return (await resolve(output)).value
 
 
-def has_pending(data: Any) -> bool:
-    found: list[object] = []
-    map_pending(data, lambda leaf, _: found.append(leaf))
-    return bool(found)
-
-
 def output_of(value: Awaitable[Any], *resources: pulumi.Resource) -> pulumi.Output[Any]:
     """An Output that is unknown if `value` gives `UNKNOWN`, and makes its users depend on `resources`."""
     future = asyncio.ensure_future(value)

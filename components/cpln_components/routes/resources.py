@@ -10,10 +10,9 @@ from ..manifests.custom_resources import to_custom_resource
 from ..manifests.names import OPERATOR_NAMESPACE, POLICY_ANNOTATION, default_namespace
 from ..models.base import UNKNOWN
 from ..models.shapes import Shape, fields_of, shape_of
-from ..providers.base import Json
+from ..providers.base import Json, has_pending
 from ..providers.ownership import OWNER_TAG, Owner
 from .declaration import Declaration
-from .outputs import has_pending
 
 WAIVERS = "cpln-components/waivers"
 _CLOSED_FIREWALL = {

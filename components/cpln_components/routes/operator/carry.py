@@ -7,11 +7,10 @@ from typing import Any
 from ...errors import CplnError
 from ...models.base import UNKNOWN
 from ...providers import shares
-from ...providers.base import Json
+from ...providers.base import Json, has_pending
 from ...providers.edits import REDEPLOY_TAG, needs_redeploy, timestamp, with_unmanaged
 from ..access import Access
 from ..declaration import Declaration
-from ..outputs import has_pending
 from ..program import program
 from .drift import synced_object
 

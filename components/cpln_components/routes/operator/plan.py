@@ -10,14 +10,14 @@ from ...manifests.metadata import annotations_of
 from ...manifests.names import metadata_for
 from ...models.base import UNKNOWN
 from ...models.values import dotted
-from ...providers.base import Json, digest
+from ...providers.base import Json, digest, has_pending
 from ...providers.edits import check_replace, timestamp
 from ...providers.ownership import Owner
 from ...providers.refusals import secret_values
 from ..access import Access
 from ..claims import check_claim, check_nothing_kept_inside, live_objects
 from ..declaration import Declaration
-from ..outputs import has_pending, value_of
+from ..outputs import value_of
 from ..program import program
 from ..resources import resource_for
 from . import guard
