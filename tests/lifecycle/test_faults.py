@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from projects import assert_hidden
+from projects import NO_TOKEN, assert_hidden
 
 PROGRAM = """
     shop = Gvc("shop", org=org, locations=[FRANKFURT])
@@ -60,6 +60,21 @@ def test_only_a_404_means_gone_and_a_new_token_takes_over(new_project):
     project.api.clear_faults(project.org)
     project.api.add_fault(project.org, method="DELETE", status=409, message="has dependants", times=3)
     project.stack.destroy("--refresh", env={"CPLN_TOKEN": second})
+    assert project.objects() == {}
+
+
+@pytest.mark.exhaustive
+def test_a_new_token_in_the_config_reaches_refresh_and_destroy_with_run_program(project):
+    first = project.api.new_token(project.org)
+    project.stack.set_config("cpln:token", first, secret=True)
+    project.up('ServiceAccount("robot", org=org)\nGvc("shop", org=org, locations=[FRANKFURT])', env=NO_TOKEN)
+    assert_hidden([first], json.dumps(project.resources()))
+    project.api.revoke(first)
+    project.stack.set_config("cpln:token", project.api.new_token(project.org), secret=True)
+    project.console("PATCH", "gvc/shop", {"description": "edited"})
+    project.stack.refresh("--run-program", env=NO_TOKEN)
+    assert project.objects()["gvc/shop"]["description"] == "edited"
+    project.stack.destroy("--run-program", env=NO_TOKEN)
     assert project.objects() == {}
 
 

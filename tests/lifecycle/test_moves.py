@@ -146,3 +146,19 @@ def test_a_resource_applied_by_hand_is_adopted_only_on_request(new_project):
     assert "already exists" in project.preview(program.format(False), fails=True, env=NO_TOKEN)
     project.up(program.format(True))
     assert project.ids() == ids
+
+
+def test_a_plain_provider_settles_and_its_changed_address_is_refused(new_project):
+    project = new_project("operator")
+    project.route = None
+    config = json.loads(project.box.kubectl("config", "view", "--raw", "--flatten", "-ojson").stdout)
+    program = f"""
+        import pulumi_kubernetes as k8s
+        org = Org.operator({project.org!r}, provider=k8s.Provider("plain", kubeconfig=KUBECONFIG))
+        Gvc("shop", org=org, locations=[FRANKFURT])
+    """
+    project.up(program.replace("KUBECONFIG", repr(json.dumps(config))))
+    project.assert_settled()
+    config["clusters"][0]["cluster"]["server"] += "/"
+    output = project.preview(program.replace("KUBECONFIG", repr(json.dumps(config))), fails=True)
+    assert "its provider changed but the cluster is the same" in output and "cluster_provider" in output

@@ -10,6 +10,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import pulumi
+
 from ...errors import CplnError
 from ...manifests.metadata import annotations_of
 from ...manifests.names import API_VERSION
@@ -20,7 +22,7 @@ from ..declaration import Declaration
 from ..program import wait_out
 from .cluster import Cluster, KubeError
 from .drift import drift_in_cluster, restoring_patch, synced_object
-from .plan import DECLARED, Plan
+from .plan import Plan
 from .site import Site, collection
 
 _NEW_KEY_S = 20
@@ -56,18 +58,24 @@ class Acceptance:
     async def run(self) -> Json:
         """The resource, once it is accepted."""
         self.resource = self.plan.before if self.plan.unchanged and self.plan.before else await self.read()
-        await self._remove_additions()
-        if self.declaration.lifecycle.wait == "none" and not self.plan.push_again:
+        if not self.plan.is_in(self.resource):
+            pulumi.log.warn(
+                f"{self.declaration.title} differs from its declaration, and this run did not write it. "
+                "Unless it was left out on purpose, as by --target, run `pulumi up --refresh`."
+            )
+            return self.resource
+        if not self.plan.unchanged and not self.declaration.lifecycle.opts.ignore_changes:
+            await self._remove_additions()
+        before = self.plan.before
+        unwritten = before is not None and _generation(before) == _generation(self.resource)
+        if unwritten and self.plan.push_again:
+            await self._push_again()
+        if self.declaration.lifecycle.wait == "none":
             return self.resource
         verdict = await self._verdict()
-        unwritten = self.plan.before is not None and _generation(self.plan.before) == _generation(
-            self.resource
-        )
-        if unwritten and (self.plan.push_again or isinstance(verdict, str)):
+        if unwritten and isinstance(verdict, str):
             await self._push_again()  # a refusal from an earlier run may no longer stand
-        elif verdict is True:
-            return self.resource
-        if self.declaration.lifecycle.wait != "none":
+        if verdict is not True:
             await self._await_verdict()
         return self.resource
 
@@ -149,11 +157,7 @@ class Acceptance:
     async def _remove_additions(self) -> None:
         """Fields that the operator pulled in belong to it, so applying the declaration leaves them."""
         for _ in range(3):
-            if annotations_of(self.resource).get(DECLARED) != self.plan.annotations[DECLARED]:
-                return  # the engine left the resource out of this update
-            if self.plan.unchanged or not drift_in_cluster(
-                self.declaration.org, self.plan.resource, self.resource
-            ):
+            if not drift_in_cluster(self.declaration.org, self.plan.resource, self.resource):
                 return
             try:
                 await self._patch("", restoring_patch(self.plan.resource, self.resource))

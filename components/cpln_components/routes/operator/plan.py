@@ -1,5 +1,6 @@
 """Decides what to write for one object, from what the cluster and Control Plane hold."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from ...models.values import dotted
 from ...providers.base import Json, digest, has_pending
 from ...providers.edits import check_replace, timestamp
 from ...providers.ownership import Owner
-from ...providers.refusals import secret_values
+from ...providers.refusals import redacted, secret_values
 from ..access import Access
 from ..claims import check_claim, check_nothing_kept_inside, live_objects
 from ..declaration import Declaration
@@ -61,10 +62,12 @@ class Plan:
 
     @property
     def unchanged(self) -> bool:
-        before = annotations_of(self.before or {})
-        return not self.push_again and all(
-            before.get(key) == self.annotations.get(key) for key in (DECLARED, RESTORED)
-        )
+        return not self.push_again and self.is_in(self.before or {})
+
+    def is_in(self, resource: Json) -> bool:
+        """Whether a resource in the cluster was written from this plan, or from one like it."""
+        found = annotations_of(resource)
+        return all(found.get(key) == self.annotations.get(key) for key in (DECLARED, RESTORED))
 
 
 @dataclass
@@ -108,18 +111,13 @@ class Planner:
         )
         if declaration.kind.name == "secret":
             annotations[REVISION] = _revision(resource, ours)
-        public = {
-            key: value for key, value in resource.items() if key != "data" or resource["kind"] != "Secret"
-        }
-        hides = declaration.kind.name != "secret" and secret_values(body)
-        annotations[DECLARED] = UNKNOWN if has_pending(resource) else digest(annotations if hides else public)
+        annotations[DECLARED] = _fingerprint(resource, body)
 
-        push_again = False
+        same = notes.get(DECLARED) == annotations[DECLARED]
         if restored := notes.get(RESTORED):
             annotations[RESTORED] = restored
-        if ours and not replacing and not has_pending(resource):
-            same = notes.get(DECLARED) == annotations[DECLARED]
-            push_again = self._note_drift(resource, ours, listed) if same else False
+        watched = same and not replacing and not life.opts.ignore_changes
+        push_again = self._note_drift(resource, ours, listed) if ours and watched else False
         return Plan(resource, None if replacing else here, replacing, push_again)
 
     async def _likely_holder(self, live: Json | None) -> str:
@@ -197,6 +195,15 @@ class Planner:
         lines = "".join(f"\n  {line}" for line in found)
         pulumi.log.warn(f"{declaration.title} was changed outside Pulumi; an update restores it:{lines}")
         return push_again
+
+
+def _fingerprint(resource: Json, body: Json) -> Any:
+    """Without secret values, which could be guessed from it. A Secret's revision stands for its data."""
+    if has_pending(resource):
+        return UNKNOWN
+    if resource["kind"] == "Secret":
+        return digest({**resource, "data": None})
+    return digest(redacted(json.dumps(resource, sort_keys=True), secret_values(body)))
 
 
 def _was_synced(resource: Json) -> bool:
