@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The vendor's charts, where the checkout has them beside it; else the sandbox's own.
 CHARTS := $(if $(wildcard ../shared/vendor/*.tgz),--cpln-charts=../shared/vendor)
-PYTEST := $(BIN)/pytest -n 2 --dist loadfile $(CHARTS)
+PYTEST := $(BIN)/pytest -n 3 --dist loadfile $(CHARTS)
 
 .PHONY: setup demo lint test test-exhaustive bench docs requirements
 

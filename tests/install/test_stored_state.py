@@ -18,13 +18,15 @@ def test_a_released_state_previews_with_no_replace_or_delete(recorded, installed
     resources = json.loads((recorded / "resources.json").read_text())
     with Sandbox() as box:
         stack = box.stack(shutil.copytree(recorded, tmp_path / "project"))
-        state = stack.export()
-        state["deployment"]["resources"] = resources
-        stack.run("stack", "import", input=json.dumps(state))
         env = {
             "PULUMI_PYTHON_CMD": str(installed_python),
             "PATH": f"{installed_python.parent}:{box.env['PATH']}",
         }
+        box.api.add_txt_record("_cpln.example.com", "acme")
+        stack.up(env=env)  # the released program still works, and leaves a cluster to preview against
+        state = stack.export()
+        state["deployment"]["resources"] = resources
+        stack.run("stack", "import", "--force", input=json.dumps(state))
         preview = json.loads(stack.preview("--json", "--show-sames", env=env).stdout)
         assert {step["op"] for step in preview["steps"]} <= {"same", "update"}
         assert {step["urn"] for step in preview["steps"]} == {each["urn"] for each in resources}

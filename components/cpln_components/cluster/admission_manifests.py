@@ -72,7 +72,8 @@ def _pair(
     if namespaces is not None:
         among = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": list(namespaces)}
         binding["matchResources"] = {"namespaceSelector": {"matchExpressions": [among]}}
-    head = {"apiVersion": API_VERSION, "metadata": {"name": name}}
+    forced = {"pulumi.com/patchForce": "true"}  # so that `up --refresh` undoes an edit made by hand
+    head = {"apiVersion": API_VERSION, "metadata": {"name": name, "annotations": forced}}
     return (
         {**head, "kind": "ValidatingAdmissionPolicy", "spec": policy},
         {**head, "kind": "ValidatingAdmissionPolicyBinding", "spec": binding},

@@ -21,6 +21,9 @@ from ..routes.outputs import Gated
 from ..routes.program import program, wait_out
 from .charts import rollout_obstacle
 
+# After a kill, or an edit by hand, the fields belong to another field manager.
+_FORCED = {"pulumi.com/patchForce": "true"}
+
 
 class Connection(pulumi.ComponentResource):
     yaml: pulumi.Output[str]
@@ -77,11 +80,12 @@ class Connection(pulumi.ComponentResource):
         timeout_s: float,
     ) -> Gated:
         """Returns the restart. The operator reads a key once, so it must restart to see a new one."""
+        made_for = {"cpln/serviceaccount": account} if account else {}
         metadata = {
             "name": self._org,
             "namespace": OPERATOR_NAMESPACE,
             "labels": {MANAGED_BY_LABEL: MANAGED_BY_OPERATOR},
-            **({"annotations": {"cpln/serviceaccount": account}} if account else {}),
+            "annotations": made_for,
         }
         data = pulumi.Output.secret(key).apply(
             lambda text: {"token": base64.b64encode(bare_token(text or "").encode()).decode()}
@@ -92,7 +96,7 @@ class Connection(pulumi.ComponentResource):
         secret = Manifest(
             "core/v1:Secret",
             self._name,
-            {"metadata": metadata, "data": data},
+            {"metadata": {**metadata, "annotations": _FORCED | made_for}, "data": data},
             self._after(release, provider=provider),
         )
         version = vars(secret)["metadata"].apply(lambda found: found.get("resourceVersion", ""))
@@ -100,7 +104,7 @@ class Connection(pulumi.ComponentResource):
             "metadata": {
                 "name": "operator",
                 "namespace": OPERATOR_NAMESPACE,
-                "annotations": {"pulumi.com/skipAwait": "true"},
+                "annotations": {**_FORCED, "pulumi.com/skipAwait": "true"},
             },
             "spec": {
                 "template": {
