@@ -57,5 +57,7 @@ def test_templates_are_stored_with_no_field_lost_or_changed(project, paths, tmp_
     for link, document in written.items():
         if document["kind"] == "secret" and project.route == "operator":  # a Secret has no place for these
             document = {key: value for key, value in document.items() if key not in ("description", "tags")}
+        if document.get("spec", {}).get("type") == "stateful":  # Control Plane itself drops this
+            (document["spec"].get("rolloutOptions") or {}).pop("maxUnavailableReplicas", None)
         assert missing_from(project.api.objects(link.split("/")[2])[link], document) == [], link
     project.assert_settled()
