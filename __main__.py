@@ -1,6 +1,7 @@
 """One environment. `stacks/Pulumi.<stack>.yaml` says which."""
 
 import pulumi
+
 from stacks.app import storefront
 from stacks.manifests import own_manifests
 from stacks.platform import platform

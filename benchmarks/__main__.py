@@ -8,12 +8,10 @@ from argparse import Namespace
 from contextlib import suppress
 from itertools import count
 
-from cpln_sandbox import Sandbox, SandboxError
-
-from . import starts, tables
-from .operator_site import OperatorSite, interval_for
-from .options import parse
-from .results import (
+from benchmarks import starts, tables
+from benchmarks.operator_site import OperatorSite, interval_for
+from benchmarks.options import parse
+from benchmarks.results import (
     DESTROY,
     FIRST_UP,
     FLOOR,
@@ -25,8 +23,9 @@ from .results import (
     Case,
     Results,
 )
-from .subjects import Cli, Pulumi, Subject, Tofu
-from .targets import MISSED, targets
+from benchmarks.subjects import Cli, Pulumi, Subject, Tofu
+from benchmarks.targets import MISSED, targets
+from cpln_sandbox import Sandbox, SandboxError
 
 
 def say(text: str) -> None:

@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import psutil
@@ -65,13 +66,13 @@ class Run:
 
     async def fill(self) -> None:
         for namespace in (SERVED, BARE):
-            path = DEPLOYMENTS.path(namespace)
-            await for_each(
-                self.names, lambda name, at=path: self.kube.call("POST", at, deployment(name)), PARALLEL
-            )
+            await for_each(self.names, partial(self._create, namespace), PARALLEL)
         labeler = {"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": "bench"}}
         await self.kube.call("POST", LABELERS.path(SERVED), labeler | {"spec": {"customLabels": {}}})
         await self.quiet()
+
+    async def _create(self, namespace: str, name: str) -> None:
+        await self.kube.call("POST", DEPLOYMENTS.path(namespace), deployment(name))
 
     async def quiet(self) -> None:
         """Waits until Kubernetes' own controllers have stopped writing to Deployments."""

@@ -8,10 +8,9 @@ from contextlib import suppress
 
 import psutil
 
+from benchmarks.results import Sample
 from cpln_sandbox import SandboxError
 from cpln_sandbox.errors import last_lines
-
-from .results import Sample
 
 _LOOK_EVERY_S = 0.2
 _LAUNCHER = "pulumi-language-python-exec"

@@ -1,6 +1,6 @@
 """The one operator that serves every subject of the operator route."""
 
-from cpln_components.manifests.names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
+from cpln_components.models.cluster_names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
 from cpln_components.routes.operator.site import DEFAULT_INTERVAL_S, advised_interval_s
 from cpln_sandbox import Sandbox
 

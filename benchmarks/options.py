@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from .results import OPERATIONS, ROUTES
+from benchmarks.results import OPERATIONS, ROUTES
 
 _ABOUT = """\
 Measures the library on the sandbox, beside the barest Pulumi program for the same objects (the floor)

@@ -10,11 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
+from benchmarks.measuring import measure
+from benchmarks.programs import bodies
+from benchmarks.results import CLI, DESTROY, FIRST_UP, LIBRARY, PREVIEW, REFRESH, TOFU, UP, UP_REFRESH, Sample
 from cpln_sandbox import Sandbox, SandboxError
-
-from .measuring import measure
-from .programs import bodies
-from .results import CLI, DESTROY, FIRST_UP, LIBRARY, PREVIEW, REFRESH, TOFU, UP, UP_REFRESH, Sample
 
 PROGRAMS = Path(__file__).parent / "programs"
 

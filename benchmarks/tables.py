@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from .results import FLOOR, LIBRARY, OPERATIONS, ROUTES, SUBJECTS, Case, Results, Sample, ratio
-from .targets import Target
+from benchmarks.results import FLOOR, LIBRARY, OPERATIONS, ROUTES, SUBJECTS, Case, Results, Sample, ratio
+from benchmarks.targets import Target
 
 _FIGURES = {
     "resources": ("Pulumi resources", 0),

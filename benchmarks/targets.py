@@ -4,9 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cpln_sandbox.api.queries import PAGE_SIZE
-
-from .results import (
+from benchmarks.results import (
     FIRST_UP,
     FLOOR,
     IMPORT,
@@ -23,6 +21,7 @@ from .results import (
     Results,
     ratio,
 )
+from cpln_sandbox.api.queries import PAGE_SIZE
 
 MET, MISSED, NOT_MEASURED = "met", "missed", "not measured"
 

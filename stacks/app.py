@@ -3,8 +3,7 @@
 import pulumi
 
 from cpln_components import Gvc, Org, Secret, Workload
-
-from .settings import Settings
+from stacks.settings import Settings
 
 
 def storefront(org: Org, settings: Settings) -> Workload:

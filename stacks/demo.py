@@ -14,8 +14,7 @@ from rich.table import Table
 
 from cpln_components import CplnError
 from cpln_sandbox import Sandbox, SandboxError
-
-from .manifests import gvcs_for
+from stacks.manifests import gvcs_for
 
 _ROOT = Path(__file__).resolve().parent.parent
 _NOISE = ("@ ", "pulumi-resource-kubernetes from $PATH", "kubernetes is expected to have version")

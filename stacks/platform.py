@@ -11,8 +11,7 @@ from cpln_components import (
     Org,
     cluster_provider,
 )
-
-from .settings import Settings
+from stacks.settings import Settings
 
 
 def platform(settings: Settings) -> Org:

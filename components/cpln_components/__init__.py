@@ -7,33 +7,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import models
-    from .cluster.admission import AdmissionPolicies
-    from .cluster.argo import ArgoApplication
-    from .cluster.cert_manager import CertManager
-    from .cluster.labeler import Labeler
-    from .cluster.labeler_controller import LabelerController
-    from .cluster.maintenance import MaintenanceAccess
-    from .cluster.maintenance_rules import RbacRule
-    from .cluster.operator import Operator
-    from .errors import CplnError
-    from .kinds.connections import Agent, CloudAccount
-    from .kinds.domain import Domain, Route
-    from .kinds.gvc import Gvc
-    from .kinds.identity import Identity
-    from .kinds.job import Job
-    from .kinds.loading import from_model, load_manifests
-    from .kinds.location import IpSet, Location
-    from .kinds.mk8s import Mk8s
-    from .kinds.parts import DomainRoute, GroupMember, PolicyBinding
-    from .kinds.policy import Policy
-    from .kinds.principals import Group, ServiceAccount, ServiceAccountKey
-    from .kinds.secret import Secret
-    from .kinds.settings import AuditContext, OrgSettings
-    from .kinds.volumeset import VolumeSet
-    from .kinds.workload import Workload
-    from .routes.operator.provider import cluster_provider
-    from .routes.org import Org
+    from cpln_components import models
+    from cpln_components.cluster.admission import AdmissionPolicies
+    from cpln_components.cluster.argo import ArgoApplication
+    from cpln_components.cluster.cert_manager import CertManager
+    from cpln_components.cluster.labeler import Labeler
+    from cpln_components.cluster.labeler_controller import LabelerController
+    from cpln_components.cluster.maintenance import MaintenanceAccess
+    from cpln_components.cluster.maintenance_rules import RbacRule
+    from cpln_components.cluster.operator import Operator
+    from cpln_components.errors import CplnError
+    from cpln_components.kinds.connections import Agent, CloudAccount
+    from cpln_components.kinds.domain import Domain, Route
+    from cpln_components.kinds.gvc import Gvc
+    from cpln_components.kinds.identity import Identity
+    from cpln_components.kinds.job import Job
+    from cpln_components.kinds.loading import from_model, load_manifests
+    from cpln_components.kinds.location import IpSet, Location
+    from cpln_components.kinds.mk8s import Mk8s
+    from cpln_components.kinds.parts import DomainRoute, GroupMember, PolicyBinding
+    from cpln_components.kinds.policy import Policy
+    from cpln_components.kinds.principals import Group, ServiceAccount, ServiceAccountKey
+    from cpln_components.kinds.secret import Secret
+    from cpln_components.kinds.settings import AuditContext, OrgSettings
+    from cpln_components.kinds.volumeset import VolumeSet
+    from cpln_components.kinds.workload import Workload
+    from cpln_components.routes.operator.provider import cluster_provider
+    from cpln_components.routes.org import Org
 
 _MODULES = {
     "cluster.admission": ["AdmissionPolicies"],

@@ -4,6 +4,9 @@ import subprocess
 import sys
 
 import pytest
+
+import mocked
+from benchmarks import tables
 from benchmarks.measuring import measure
 from benchmarks.operator_site import interval_for
 from benchmarks.options import parse
@@ -11,9 +14,6 @@ from benchmarks.programs import bodies
 from benchmarks.results import Case, Results, Sample
 from benchmarks.subjects import PROGRAMS
 from benchmarks.targets import targets
-
-import mocked
-from benchmarks import tables
 from cpln_components.routes.operator.site import advised_interval_s
 from cpln_sandbox import SandboxError
 

@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 from stacks.manifests import gvcs_for
-
 from support import ROOT
 
 WORKLOAD = (

@@ -5,9 +5,9 @@ import shlex
 from itertools import takewhile
 
 import pytest
-from benchmarks.options import parser as bench_parser
 from typer.main import get_command
 
+from benchmarks.options import parser as bench_parser
 from cpln_components.cli import app as components
 from cpln_sandbox.cli import app as sandbox
 from pages import PAGES, blocks, inline

@@ -1,10 +1,10 @@
 """The generated pages."""
 
 import pytest
-from tools import reference
 
 from cpln_components.models.kinds import KINDS
 from support import ROOT
+from tools import reference
 
 
 @pytest.fixture(scope="module")

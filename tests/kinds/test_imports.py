@@ -14,6 +14,14 @@ def test_the_api_route_loads_no_kubernetes_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
+def test_a_plain_workload_loads_no_other_kinds_model_and_no_http_client():
+    unwanted = ["httpx", *(f"cpln_components.models.{kind}" for kind in ("identity", "volumeset", "mk8s"))]
+    code = (
+        f"import sys; from cpln_components import Gvc, Org, Workload; print({unwanted} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 def test_mypy_passes_the_examples_and_flags_a_wrong_keyword_type_or_name(tmp_path):
     (tmp_path / "wrong.py").write_text(
         textwrap.dedent("""\

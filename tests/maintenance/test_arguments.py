@@ -21,7 +21,7 @@ from cpln_components.routes.operator.kubeconfig import Connection, Unreachable
         ({"exec": "false"}, "exec must be True or False"),
         ({"extra_rules": [{"verbs": ["get"]}]}, "list of RbacRule"),
         ({"adopt": True, "rotation": 1}, "adopt=True first"),
-        ({"waive": {"long-lived-token": " "}}, "a reason for each rule"),
+        ({"waive": {"long-lived-token": " "}}, "each waiver needs a reason"),
     ],
 )
 def test_a_bad_argument_is_named(options, message):

@@ -1,7 +1,7 @@
 """Writes the reference of the kinds and their fields from the code: `make docs`."""
 
-from .classes import kinds_page
-from .fields import field_pages
+from tools.reference.classes import kinds_page
+from tools.reference.fields import field_pages
 
 
 def pages() -> dict[str, str]:

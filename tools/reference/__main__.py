@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from . import pages
+from tools.reference import pages
 
 docs = Path(__file__).parents[2] / "docs"
 written = pages()

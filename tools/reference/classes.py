@@ -10,9 +10,8 @@ import cpln_components
 from cpln_components.kinds.base import Common, Object
 from cpln_components.models.kinds import KINDS
 from cpln_components.routes.options import Options
-
-from . import source
-from .markdown import page, prose, table
+from tools.reference import source
+from tools.reference.markdown import page, prose, table
 
 _KIND_BY_TITLE = {kind.title: kind for kind in KINDS.values()}
 _SHARED = source.attributes(Object)

@@ -8,9 +8,8 @@ from cpln_components.models.kinds import KINDS, Kind
 from cpln_components.models.links import LinkTo
 from cpln_components.models.marks import IMMUTABLE, SECRET, Count, Deprecated, Length, Range
 from cpln_components.models.shapes import Field, Shape, fields_of
-
-from . import source
-from .markdown import page, prose, table
+from tools.reference import source
+from tools.reference.markdown import page, prose, table
 
 
 def field_pages() -> dict[str, str]:

@@ -1,6 +1,5 @@
 """What `convert` and `export` share: their options, and writing all of the output or none of it."""
 
-import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -24,7 +23,9 @@ class Target(StrEnum):
 
 
 def _a_namespace(value: str | None) -> str | None:
-    if value is not None and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", value):
+    from cpln_components.manifests.names import is_namespace
+
+    if value is not None and not is_namespace(value):
         raise typer.BadParameter(f"{value!r} is not a namespace; use up to 63 of a-z, 0-9 and '-'")
     return value
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..errors import CplnError
+from cpln_components.errors import CplnError
 
 DEFAULT_ENDPOINT = "https://api.cpln.io"
 

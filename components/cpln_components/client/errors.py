@@ -1,6 +1,6 @@
 """What can go wrong in a call, split where callers act differently."""
 
-from ..errors import CplnError
+from cpln_components.errors import CplnError
 
 _ADVICE = {
     401: (

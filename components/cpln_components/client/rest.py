@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from ..errors import CplnError
-from .credentials import Credentials
-from .errors import ApiError, NotFound, Unreachable, passing
+from cpln_components.client.credentials import Credentials
+from cpln_components.client.errors import ApiError, NotFound, Unreachable, passing
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Json
 
 if TYPE_CHECKING:  # a program that only declares objects never pays for importing httpx or tenacity
     import httpx
 
-Json = dict[str, Any]
 T = TypeVar("T")
 
 ATTEMPTS = 9

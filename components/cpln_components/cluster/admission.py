@@ -8,9 +8,10 @@ import pulumi
 
 from cpln_components.cluster.admission_manifests import SCOPE, rule_policies, tenant_policy
 from cpln_components.cluster.admission_rules import EXPRESSIONS
-from cpln_components.cluster.objects import Child, check_name, check_namespaces
+from cpln_components.cluster.objects import check_name, check_namespaces
 from cpln_components.errors import CplnError
 from cpln_components.guardrails import Guardrails, Rule
+from cpln_components.routes.operator.kube_object import KubeObject
 
 __all__ = ["AdmissionPolicies"]
 
@@ -60,8 +61,8 @@ class AdmissionPolicies(pulumi.ComponentResource):
                 )
         for definition, binding in pairs:
             child = definition["metadata"]["name"]
-            defined = Child(child, definition, pulumi.ResourceOptions(parent=self))
-            Child(child, binding, pulumi.ResourceOptions(parent=self, depends_on=[defined]))
+            defined = KubeObject(child, definition, pulumi.ResourceOptions(parent=self))
+            KubeObject(child, binding, pulumi.ResourceOptions(parent=self, depends_on=[defined]))
         self.register_outputs({})
 
 

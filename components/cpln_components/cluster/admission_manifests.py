@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
 
 from cpln_components.cluster.admission_rules import EXPRESSIONS, VARIABLES, annotation, at, literal
 from cpln_components.guardrails import Guardrails, subjects
 from cpln_components.guardrails.verdicts import WAIVED, Setting
+from cpln_components.models.cluster_names import (
+    NAME_ANNOTATION,
+    OPERATOR_NAMESPACE,
+    ORG_ANNOTATION,
+    WAIVERS_ANNOTATION,
+)
 from cpln_components.models.kinds import KINDS
-
-Json: TypeAlias = dict[str, Any]
+from cpln_components.models.values import Json
 
 API_VERSION = "admissionregistration.k8s.io/v1"
 EXEMPT_USERS = (
     # It copies console edits into resources. Refusing it would hide that drift, and undo none of it.
-    f"system:serviceaccount:{subjects.OPERATOR_NAMESPACE}:operator",
+    f"system:serviceaccount:{OPERATOR_NAMESPACE}:operator",
     "system:apiserver",
     "system:kube-controller-manager",
     "system:serviceaccount:kube-system:clusterrole-aggregation-controller",
@@ -38,7 +42,7 @@ def _unchanged_while_deleted() -> str:
     """A violator's finalizer must be removable, but not at the price of aiming the deletion elsewhere."""
     new, old = "dyn(object)", "dyn(oldObject)"
     same = [f"{new}.?{key} == {old}.?{key}" for key in ("org", "gvc", "rules")]
-    same += [f"{annotation(key, new)} == {annotation(key, old)}" for key in (subjects.NAME, subjects.ORG)]
+    same += [f"{annotation(key, new)} == {annotation(key, old)}" for key in (NAME_ANNOTATION, ORG_ANNOTATION)]
     return f"oldObject != null && has(oldObject.metadata.deletionTimestamp) && {' && '.join(same)}"
 
 
@@ -106,7 +110,7 @@ class _Check:
             yield {
                 "expression": f"!({self.waived})",
                 "messageExpression": self.waiver_message,
-                "message": f"[{self.setting.rule.id}] {WAIVED}see {subjects.WAIVERS}",
+                "message": f"[{self.setting.rule.id}] {WAIVED}see {WAIVERS_ANNOTATION}",
             }
 
 
@@ -119,7 +123,7 @@ def rule_policies(
         for setting in guardrails.settings.values()
         if setting.level != "disabled" and setting.rule in EXPRESSIONS
     ]
-    written = annotation(subjects.WAIVERS)
+    written = annotation(WAIVERS_ANNOTATION)
     variables = {"waivers": f"{written}.matches({literal(_WAIVERS)}) ? {written} : ''"}
     variables |= {check.variable: check.places for check in checks}
     if mandatory := [check for check in checks if check.setting.level == "mandatory"]:

@@ -8,8 +8,16 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cpln_components.guardrails import access, handwritten, placement, subjects, workloads
+from cpln_components.guardrails import access, handwritten, placement, workloads
 from cpln_components.guardrails.rules import Rule
+from cpln_components.models.cluster_names import (
+    MANAGED_BY_LABEL,
+    MANAGED_BY_OPERATOR,
+    NAME_ANNOTATION,
+    OPERATOR_NAMESPACE,
+    ORG_ANNOTATION,
+    POLICY_ANNOTATION,
+)
 from cpln_components.models.kinds import KINDS
 
 
@@ -48,13 +56,14 @@ _VM_IMAGE = "spec.vm.bootDisk.source.oci.image"
 
 VARIABLES = {
     "o": "dyn(object)",
-    "labelled": f"variables.o.metadata.?labels[?{literal(subjects.MANAGED_BY)}].orValue('') == "
-    + literal(subjects.OPERATOR),
-    "atHome": f"request.namespace == {literal(subjects.OPERATOR_NAMESPACE)}",
+    "labelled": f"variables.o.metadata.?labels[?{literal(MANAGED_BY_LABEL)}].orValue('') == "
+    + literal(MANAGED_BY_OPERATOR),
+    "atHome": f"request.namespace == {literal(OPERATOR_NAMESPACE)}",
     "kind": f"request.kind.group == 'cpln.io' ? {literal(_CRD_KINDS)}[?request.kind.kind].orValue('other') : "
     "request.kind.kind == 'Secret' && variables.labelled && !variables.atHome ? 'secret' : request.kind.kind",
-    "name": f"{annotation(subjects.NAME)} != '' ? {annotation(subjects.NAME)} : {at('metadata.name', _TEXT)}",
-    "org": f"request.kind.group == '' ? {annotation(subjects.ORG)} : {at('org', _TEXT)}",
+    "name": f"{annotation(NAME_ANNOTATION)} != '' ? {annotation(NAME_ANNOTATION)} : "
+    f"{at('metadata.name', _TEXT)}",
+    "org": f"request.kind.group == '' ? {annotation(ORG_ANNOTATION)} : {at('org', _TEXT)}",
     "type": at("spec.type", "'serverless'"),
     "secretType": at("type", "'opaque'") + ".lowerAscii()",
     "containers": at("spec.containers"),
@@ -164,7 +173,10 @@ def _long_lived_token() -> str:
 
 
 def _keep_stateful(kinds: Sequence[str]) -> str:
-    return _when(f"{_is('variables.kind', kinds)} && {annotation(subjects.KEEP)} != 'keep'", "it is not kept")
+    return _when(
+        f"{_is('variables.kind', kinds)} && {annotation(POLICY_ANNOTATION)} != 'keep'",
+        "it is not kept",
+    )
 
 
 def _volume_snapshots() -> str:

@@ -8,12 +8,13 @@ from typing import Any
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.kinds import KINDS
-from ..routes.program import program
-from . import objects
-from .lookup import Unreachable, read
-from .objects import Child
+from cpln_components.cluster import objects
+from cpln_components.cluster.lookup import read
+from cpln_components.errors import CplnError
+from cpln_components.models.kinds import KINDS
+from cpln_components.routes.operator.kube_object import KubeObject
+from cpln_components.routes.operator.kubeconfig import Unreachable
+from cpln_components.routes.program import program
 
 __all__ = ["ArgoApplication"]
 
@@ -115,9 +116,9 @@ class ArgoApplication(pulumi.ComponentResource):
             config = objects.manifest("v1", "ConfigMap", "argocd-cm", namespace)
             config["data"] = pulumi.Output.from_input(settings)
             del config["metadata"]["annotations"][objects.MARK]  # the ConfigMap is Argo CD's
-            checks = Child(f"{identity}-health", config, pulumi.ResourceOptions(parent=self), patch=True)
+            checks = KubeObject(f"{identity}-health", config, pulumi.ResourceOptions(parent=self), patch=True)
             own = own.merge(pulumi.ResourceOptions(depends_on=[checks]))
-        Child(identity, body, own)
+        KubeObject(identity, body, own)
         self.register_outputs({})
 
     def _text(self, field: str, value: Any, convert: Callable[[str], object]) -> Any:

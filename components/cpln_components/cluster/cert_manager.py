@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import pulumi
 
-from ..routes.operator.cluster import cluster_of, once_reachable
-from ..routes.operator.provider import provider_for
-from ..routes.outputs import refer
-from ..routes.program import program, wait_out
-from .charts import Chart, chart_repository
+from cpln_components.cluster.charts import Chart, chart_repository
+from cpln_components.routes.operator.cluster import cluster_of, once_reachable
+from cpln_components.routes.operator.provider import provider_for
+from cpln_components.routes.outputs import refer
+from cpln_components.routes.program import program, wait_out
 
 _PROBE = {
     "apiVersion": "cert-manager.io/v1",

@@ -7,8 +7,8 @@ from typing import Any
 import pulumi
 from pulumi_kubernetes.helm.v3 import Release
 
-from ..routes.operator.cluster import Cluster
-from ..routes.outputs import Gated
+from cpln_components.routes.operator.cluster import Cluster
+from cpln_components.routes.outputs import Gated
 
 
 class Chart(Release, Gated):

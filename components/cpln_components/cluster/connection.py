@@ -5,21 +5,21 @@ from typing import Any
 
 import pulumi
 
-from ..client.credentials import bare_token
-from ..errors import CplnError
-from ..kinds import order
-from ..kinds.principals import Group, ServiceAccount
-from ..manifests.dumping import dump_yaml
-from ..manifests.names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
-from ..providers.accounts import AccountProvider, KeyProvider, MembershipProvider
-from ..routes.access import Access
-from ..routes.keys import new_key
-from ..routes.operator.cluster import cluster_of
-from ..routes.operator.provider import Manifest
-from ..routes.org import Org
-from ..routes.outputs import Gated
-from ..routes.program import program, wait_out
-from .charts import rollout_obstacle
+from cpln_components.client.credentials import bare_token
+from cpln_components.cluster.charts import rollout_obstacle
+from cpln_components.errors import CplnError
+from cpln_components.kinds import order
+from cpln_components.kinds.principals import Group, ServiceAccount
+from cpln_components.manifests.dumping import dump_yaml
+from cpln_components.models.cluster_names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
+from cpln_components.providers.accounts import AccountProvider, KeyProvider, MembershipProvider
+from cpln_components.routes.access import Access
+from cpln_components.routes.keys import new_key
+from cpln_components.routes.operator.cluster import cluster_of
+from cpln_components.routes.operator.kube_object import KubeObject
+from cpln_components.routes.org import Org
+from cpln_components.routes.outputs import Gated
+from cpln_components.routes.program import program, wait_out
 
 # After a kill, or an edit by hand, the fields belong to another field manager.
 _FORCED = {"pulumi.com/patchForce": "true"}
@@ -90,17 +90,17 @@ class Connection(pulumi.ComponentResource):
         data = pulumi.Output.secret(key).apply(
             lambda text: {"token": base64.b64encode(bare_token(text or "").encode()).decode()}
         )
-        self.yaml = data.apply(
-            lambda d: dump_yaml([{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": d}])
-        )
-        secret = Manifest(
-            "core/v1:Secret",
+        typed = {"apiVersion": "v1", "kind": "Secret"}
+        self.yaml = data.apply(lambda d: dump_yaml([{**typed, "metadata": metadata, "data": d}]))
+        secret = KubeObject(
             self._name,
-            {"metadata": {**metadata, "annotations": _FORCED | made_for}, "data": data},
+            {**typed, "metadata": {**metadata, "annotations": _FORCED | made_for}, "data": data},
             self._after(release, provider=provider),
         )
-        version = vars(secret)["metadata"].apply(lambda found: found.get("resourceVersion", ""))
+        version = secret.metadata.apply(lambda found: found.get("resourceVersion", ""))
         fields = {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
             "metadata": {
                 "name": "operator",
                 "namespace": OPERATOR_NAMESPACE,
@@ -112,9 +112,7 @@ class Connection(pulumi.ComponentResource):
                 }
             },
         }
-        restart = Manifest(
-            "apps/v1:DeploymentPatch", self._name, fields, self._after(secret, provider=provider)
-        )
+        restart = KubeObject(self._name, fields, self._after(secret, provider=provider), patch=True)
         restart.hold_dependants(program().task(await_rollout(provider, restart, timeout_s)))
         self.register_outputs({})
         return restart

@@ -6,16 +6,16 @@ from typing import Any
 
 import pulumi
 
-from ..errors import CplnError
-from ..labeler import syntax
-from ..labeler.status import APPLIED, CONFLICT, ready_condition
-from ..routes.operator.kubeconfig import Unreachable
-from ..routes.program import program, ticks
-from . import objects
-from .labeler_controller import LabelerController
-from .labeler_crd import API_VERSION, KIND
-from .lookup import Json, read
-from .objects import Child
+from cpln_components.cluster import objects
+from cpln_components.cluster.labeler_controller import LabelerController
+from cpln_components.cluster.labeler_crd import API_VERSION, KIND
+from cpln_components.cluster.lookup import Json, read
+from cpln_components.errors import CplnError
+from cpln_components.labeler import syntax
+from cpln_components.labeler.status import APPLIED, CONFLICT, ready_condition
+from cpln_components.routes.operator.kube_object import KubeObject, type_token
+from cpln_components.routes.operator.kubeconfig import Unreachable
+from cpln_components.routes.program import program, ticks
 
 __all__ = ["Labeler"]
 
@@ -80,7 +80,7 @@ class Labeler(pulumi.ComponentResource):
         free = None if adopt else objects.unclaimed(self, who, [body], objects.ADOPT_OR_DELETE)
         own = pulumi.ResourceOptions(parent=self, depends_on=free)
         own = own.merge(pulumi.ResourceOptions(depends_on=controller._ready if controller else []))
-        child = Child(identity, body, own, outputs=["status"])
+        child = KubeObject(identity, body, own, outputs=["status"])
         recorded = pulumi.Output.all(metadata=child.metadata, status=child.status)
         self.labeled = recorded.apply(lambda found: self._verdict(found, objects.api_path(body), timeout_s))
         self.register_outputs({"labeled": self.labeled})
@@ -97,7 +97,7 @@ class Labeler(pulumi.ComponentResource):
                 f"{self._who}: its controller serves only {', '.join(controller.namespaces)}. "
                 f"Add {namespace!r} to the controller's namespaces"
             )
-        provider = controller.get_provider(objects.type_token(API_VERSION, KIND))
+        provider = controller.get_provider(type_token(API_VERSION, KIND))
         if provider is None or (opts.provider and opts.provider.package == provider.package):
             return opts
         return pulumi.ResourceOptions(providers=[provider]).merge(opts)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pulumi
 
-from ..labeler import syntax
-from .labeler_crd import API_VERSION, KIND, is_key
-from .lookup import Json, read
-from .objects import manifest
+from cpln_components.cluster.labeler_crd import API_VERSION, KIND, is_key
+from cpln_components.cluster.lookup import Json, read
+from cpln_components.cluster.objects import manifest
+from cpln_components.labeler import syntax
 
 GROUP = "admissionregistration.k8s.io"
 VERSIONS = ("v1", "v1beta1")

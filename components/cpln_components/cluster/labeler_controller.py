@@ -7,16 +7,16 @@ from urllib.parse import urlsplit
 
 import pulumi
 
-from ..errors import CplnError
-from ..labeler.settings import LOG_LEVELS
-from ..routes.operator.kubeconfig import Unreachable
-from ..routes.program import program
-from . import labeler_admission as admission
-from . import labeler_manifests as manifests
-from . import objects
-from .labeler_crd import crd
-from .lookup import Json, read
-from .objects import Child
+from cpln_components.cluster import labeler_admission as admission
+from cpln_components.cluster import labeler_manifests as manifests
+from cpln_components.cluster import objects
+from cpln_components.cluster.labeler_crd import crd
+from cpln_components.cluster.lookup import Json, read
+from cpln_components.errors import CplnError
+from cpln_components.labeler.settings import LOG_LEVELS
+from cpln_components.routes.operator.kube_object import KubeObject, type_token
+from cpln_components.routes.operator.kubeconfig import Unreachable
+from cpln_components.routes.program import program
 
 __all__ = ["LabelerController"]
 
@@ -97,18 +97,20 @@ class LabelerController(pulumi.ComponentResource):
         free = objects.unclaimed(self, who, [deployment, account, logging, *rights.values()], fix)
         # A patch creates what is missing and never refuses what exists; being retained, it undoes nothing.
         lasting = pulumi.ResourceOptions(parent=self, depends_on=free, retain_on_delete=True)
-        definition = Child(f"{name}-crd", crd(), lasting, patch=True)
-        home = Child(f"{name}-namespace", objects.manifest("v1", "Namespace", namespace), lasting, patch=True)
+        definition = KubeObject(f"{name}-crd", crd(), lasting, patch=True)
+        home = KubeObject(
+            f"{name}-namespace", objects.manifest("v1", "Namespace", namespace), lasting, patch=True
+        )
 
         inside = pulumi.ResourceOptions(parent=self, depends_on=[home])
         needs = [
             definition,
-            Child(f"{name}-service-account", account, inside),
-            Child(f"{name}-logging", logging, inside),
+            KubeObject(f"{name}-service-account", account, inside),
+            KubeObject(f"{name}-logging", logging, inside),
             *([_updated_in_place(f"{name}-source", source, inside)] if source else []),
             *objects.declare_grant(name, rights, inside),
         ]
-        running = Child(
+        running = KubeObject(
             f"{name}-deployment", deployment, pulumi.ResourceOptions(parent=self, depends_on=needs)
         )
 
@@ -141,7 +143,9 @@ class LabelerController(pulumi.ComponentResource):
 
         return pulumi.Output.from_input(url).apply(check)
 
-    async def _admission(self, name: str, wanted: bool | str, definition: Child) -> list[pulumi.Resource]:
+    async def _admission(
+        self, name: str, wanted: bool | str, definition: KubeObject
+    ) -> list[pulumi.Resource]:
         version = await self._served_version() if wanted is True else wanted
         if not version:
             return []
@@ -151,12 +155,12 @@ class LabelerController(pulumi.ComponentResource):
         for suffix, body in zip(("admission", "admission-binding"), bodies, strict=True):
             # Every version is the same object: without aliases, a cluster's upgrade would delete it.
             aliases = [
-                pulumi.Alias(type_=objects.type_token(f"{admission.GROUP}/{other}", body["kind"]))
+                pulumi.Alias(type_=type_token(f"{admission.GROUP}/{other}", body["kind"]))
                 for other in admission.VERSIONS
                 if other != version
             ]
             opts = pulumi.ResourceOptions(parent=self, depends_on=[definition, *children], aliases=aliases)
-            children.append(Child(f"{name}-{suffix}", body, opts))
+            children.append(KubeObject(f"{name}-{suffix}", body, opts))
         return children
 
     async def _served_version(self) -> str | None:
@@ -178,7 +182,7 @@ class LabelerController(pulumi.ComponentResource):
         return version
 
 
-def _updated_in_place(name: str, config_map: Json, opts: pulumi.ResourceOptions) -> Child:
+def _updated_in_place(name: str, config_map: Json, opts: pulumi.ResourceOptions) -> KubeObject:
     """Pulumi replaces a ConfigMap whose data changes, as this does with a release, but never a patch."""
-    empty = Child(name, {key: value for key, value in config_map.items() if key != "data"}, opts)
-    return Child(name, config_map, opts.merge(pulumi.ResourceOptions(depends_on=[empty])), patch=True)
+    empty = KubeObject(name, {key: value for key, value in config_map.items() if key != "data"}, opts)
+    return KubeObject(name, config_map, opts.merge(pulumi.ResourceOptions(depends_on=[empty])), patch=True)

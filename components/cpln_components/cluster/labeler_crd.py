@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..labeler import syntax
-from .lookup import Json
-from .objects import manifest
+from cpln_components.cluster.lookup import Json
+from cpln_components.cluster.objects import manifest
+from cpln_components.labeler import syntax
 
 GROUP, VERSION, KIND = "clusterops.io", "v1alpha1", "Labeler"
 API_VERSION = f"{GROUP}/{VERSION}"

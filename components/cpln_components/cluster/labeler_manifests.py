@@ -6,11 +6,11 @@ from typing import Any
 
 import pulumi
 
-from ..labeler import settings
-from ..providers.base import digest
-from .labeler_crd import GROUP
-from .lookup import Json
-from .objects import grant, manifest
+from cpln_components.cluster.labeler_crd import GROUP
+from cpln_components.cluster.lookup import Json
+from cpln_components.cluster.objects import grant, manifest
+from cpln_components.labeler import settings
+from cpln_components.providers.base import digest
 
 NAME = "label-controller"
 SERVICE_ACCOUNT = "clusterops"

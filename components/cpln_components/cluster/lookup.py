@@ -6,9 +6,9 @@ from typing import Any
 
 import pulumi
 
-from ..routes.operator import kubeconfig
-from ..routes.operator.kubeconfig import Unreachable as Unreachable
-from ..routes.program import in_thread, program
+from cpln_components.routes.operator import kubeconfig
+from cpln_components.routes.operator.kubeconfig import Unreachable
+from cpln_components.routes.program import in_thread, program
 
 Json = Mapping[str, Any]
 

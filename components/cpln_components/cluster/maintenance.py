@@ -3,22 +3,22 @@
 import base64
 import hashlib
 import io
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pulumi
 from ruamel.yaml import YAML
 
-from ..errors import CplnError
-from ..guardrails.subjects import WAIVERS
-from ..manifests.kubeconfig import single_context
-from ..routes.operator.kubeconfig import Unreachable
-from ..routes.program import program
-from . import objects
-from .lookup import Json, connection_of
-from .maintenance_rules import RbacRule, rules
-from .objects import Child
+from cpln_components.cluster import objects
+from cpln_components.cluster.lookup import Json, connection_of
+from cpln_components.cluster.maintenance_rules import RbacRule, rules
+from cpln_components.errors import CplnError
+from cpln_components.manifests.kubeconfig import single_context
+from cpln_components.routes.operator.kube_object import KubeObject
+from cpln_components.routes.operator.kubeconfig import Unreachable
+from cpln_components.routes.options import checked_waivers
+from cpln_components.routes.program import program
+from cpln_components.routes.resources import waivers_annotation
 
 __all__ = ["MaintenanceAccess"]
 
@@ -77,7 +77,7 @@ class MaintenanceAccess(pulumi.ComponentResource):
                 f"{who}: adopt takes the objects over as they are, so not with rotation or namespaces. "
                 "Deploy with adopt=True first, then remove it and add them"
             )
-        waivers = _waivers(who, waive)
+        waivers = waivers_annotation(checked_waivers(who, waive))
         super().__init__("cpln:cluster:MaintenanceAccess", name, None, opts)
 
         # A token is its claims, signed: a new Secret of the same name would hold the same one, and an
@@ -117,14 +117,14 @@ class MaintenanceAccess(pulumi.ComponentResource):
                 replace_on_changes=[f'metadata.annotations["{_ROTATION}"]'], delete_before_replace=True
             )
         )
-        created = Child(f"{name}-service-account", account, rotating)
+        created = KubeObject(f"{name}-service-account", account, rotating)
         bindings = objects.declare_grant(name, granted, own)
         # Without the uid, the cluster's clean-up after the old account could delete the new Secret.
         secret["metadata"]["annotations"]["kubernetes.io/service-account.uid"] = created.metadata.apply(
             lambda metadata: metadata.get("uid", pulumi.UNKNOWN)
         )
         secret_opts = pulumi.ResourceOptions(depends_on=bindings, additional_secret_outputs=["data"])
-        data = Child(f"{name}-token", secret, rotating.merge(secret_opts), outputs=["data"]).data
+        data = KubeObject(f"{name}-token", secret, rotating.merge(secret_opts), outputs=["data"]).data
 
         self.token = pulumi.Output.secret(data.apply(self._token))
         home = namespace if not held_to or namespace in held_to else held_to[0]
@@ -168,16 +168,6 @@ class MaintenanceAccess(pulumi.ComponentResource):
         yaml.width = 1 << 20
         yaml.dump(single_context(context, cluster, {"token": token}, namespace=namespace), text)
         return text.getvalue()
-
-
-def _waivers(who: str, waive: Mapping[str, str] | None) -> dict[str, str]:
-    if not waive:
-        return {}
-    if not isinstance(waive, Mapping) or not all(
-        isinstance(why, str) and why.strip() for why in waive.values()
-    ):
-        raise CplnError(f"{who}: waive must give a reason for each rule, as {{'long-lived-token': 'Why.'}}")
-    return {WAIVERS: json.dumps(dict(waive), sort_keys=True)}
 
 
 def _digest(rotation: object) -> str:

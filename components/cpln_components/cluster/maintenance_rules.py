@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import CplnError
+from cpln_components.errors import CplnError
 
 __all__ = ["RbacRule"]
 

@@ -3,16 +3,15 @@
 import asyncio
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import pulumi
 
-from ..errors import CplnError
-from ..labeler.syntax import DNS_LABEL_PATTERN, DNS_NAME_PATTERN
-from ..routes.operator.kubeconfig import Unreachable
-from .lookup import Json, read
+from cpln_components.cluster.lookup import Json, read
+from cpln_components.errors import CplnError
+from cpln_components.labeler.syntax import DNS_LABEL_PATTERN, DNS_NAME_PATTERN
+from cpln_components.routes.operator.kube_object import KubeObject
+from cpln_components.routes.operator.kubeconfig import Unreachable
 
 RBAC = "rbac.authorization.k8s.io"
 MARK = "cpln.io/component"
@@ -21,39 +20,6 @@ ADOPT_OR_DELETE = (
     "To take over, pass adopt=True and run that one update with PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true. "
     "Or choose another name, or delete what is there:"
 )
-
-
-class Child(pulumi.CustomResource):
-    """A Kubernetes object under the same type token as the SDK's own class for it.
-
-    Manifests stay data that runs without Pulumi, and none of the SDK's large modules is imported.
-    """
-
-    metadata: pulumi.Output[Json]
-    data: pulumi.Output[Mapping[str, str]]
-    status: pulumi.Output[Json]
-
-    def __init__(
-        self,
-        name: str,
-        manifest: Json,
-        opts: pulumi.ResourceOptions,
-        *,
-        outputs: Sequence[str] = (),
-        patch: bool = False,
-    ) -> None:
-        token = type_token(manifest["apiVersion"], manifest["kind"]) + ("Patch" if patch else "")
-        opts = opts.merge(pulumi.ResourceOptions(version=_plugin_version()))
-        super().__init__(token, name, {**dict.fromkeys(outputs), **manifest}, opts)
-
-
-@cache
-def _plugin_version() -> str:
-    return version("pulumi-kubernetes")
-
-
-def type_token(api_version: str, kind: str) -> str:
-    return f"kubernetes:{'core/v1' if api_version == 'v1' else api_version}:{kind}"
 
 
 def manifest(
@@ -91,12 +57,12 @@ def grant(
     return objects
 
 
-def declare_grant(name: str, objects: Mapping[str, Json], opts: pulumi.ResourceOptions) -> list[Child]:
+def declare_grant(name: str, objects: Mapping[str, Json], opts: pulumi.ResourceOptions) -> list[KubeObject]:
     """A role comes before its binding, which only a cluster's admin may make the other way round."""
-    children: list[Child] = []
+    children: list[KubeObject] = []
     for key, body in objects.items():
         after = pulumi.ResourceOptions(depends_on=children[-1:] if "roleRef" in body else [])
-        children.append(Child(f"{name}-{key}", body, opts.merge(after)))
+        children.append(KubeObject(f"{name}-{key}", body, opts.merge(after)))
     return children
 
 

@@ -5,26 +5,28 @@ from collections.abc import Mapping, Sequence
 
 import pulumi
 
-from ..errors import CplnError
-from ..kinds.arguments import several
-from ..kinds.principals import Group
-from ..manifests.metadata import annotations_of
-from ..manifests.names import OPERATOR_NAMESPACE
-from ..models.kinds import KINDS
-from ..providers.base import Json, digest
-from ..routes.access import access_for
-from ..routes.operator.cluster import cluster_of
-from ..routes.operator.provider import Manifest, provider_for
-from ..routes.operator.route import OperatorRoute
-from ..routes.operator.site import DEFAULT_INTERVAL_S, DEPLOYMENT, Installation
-from ..routes.options import Defaults, Wait
-from ..routes.org import Org, check_org_name
-from ..routes.outputs import Gated
-from ..routes.program import program
-from .cert_manager import CertManager, await_cert_manager
-from .charts import Chart, chart_repository
-from .connection import Connection, await_rollout
-from .post_render import write_launcher
+from cpln_components.cluster.cert_manager import CertManager, await_cert_manager
+from cpln_components.cluster.charts import Chart, chart_repository
+from cpln_components.cluster.connection import Connection, await_rollout
+from cpln_components.cluster.post_render import write_launcher
+from cpln_components.errors import CplnError
+from cpln_components.kinds.arguments import several
+from cpln_components.kinds.principals import Group
+from cpln_components.manifests.metadata import annotations_of
+from cpln_components.models.cluster_names import OPERATOR_DEPLOYMENT, OPERATOR_NAMESPACE
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.values import Json
+from cpln_components.providers.base import digest
+from cpln_components.routes.access import access_for
+from cpln_components.routes.operator.cluster import cluster_of
+from cpln_components.routes.operator.kube_object import KubeObject
+from cpln_components.routes.operator.provider import provider_for
+from cpln_components.routes.operator.route import OperatorRoute
+from cpln_components.routes.operator.site import DEFAULT_INTERVAL_S, Installation
+from cpln_components.routes.options import Defaults, Wait
+from cpln_components.routes.org import Org, check_org_name
+from cpln_components.routes.outputs import Gated
+from cpln_components.routes.program import program
 
 _INSTALLED_BY = "cpln-components/installed-by"
 _MATCH_CONDITIONS_SINCE = 28
@@ -74,9 +76,8 @@ class Operator(pulumi.ComponentResource):
         self._endpoint = access_for().endpoint
         provider = self._cluster_provider = provider_for(self, cert_manager._provider_used)
         child = pulumi.ResourceOptions(parent=self, provider=provider)
-        namespace = Manifest(
-            "core/v1:Namespace", name, {"metadata": program().task(self._namespace())}, child
-        )
+        metadata = program().task(self._namespace())
+        namespace = KubeObject(name, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, child)
 
         async def post_renderer() -> str:
             if cert_manager._provider_used is not provider and await namespace.written():
@@ -159,7 +160,7 @@ class Operator(pulumi.ComponentResource):
         cluster = await cluster_of(self._cluster_provider)
         found = await cluster.get(f"/api/v1/namespaces/{OPERATOR_NAMESPACE}") if cluster else None
         installer = annotations_of(found or {}).get(_INSTALLED_BY)
-        if cluster and installer != program().stack and await cluster.get(DEPLOYMENT):
+        if cluster and installer != program().stack and await cluster.get(OPERATOR_DEPLOYMENT):
             raise CplnError(
                 "This cluster already has the operator, installed by "
                 f"{f'stack {installer}' if installer else 'hand'}. Use it as it is, with Org.operator(...) "

@@ -4,15 +4,13 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from ruamel.yaml import YAML
 
-from ..manifests.dumping import dump_yaml
-from ..manifests.names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR
-from ..routes.operator.schema import opened
-
-Json = dict[str, Any]
+from cpln_components.manifests.dumping import dump_yaml
+from cpln_components.models.cluster_names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR
+from cpln_components.models.values import Json
+from cpln_components.routes.operator.schema import opened
 
 _ALL_SECRETS = "--all-secrets"
 _OURS_ONLY = (

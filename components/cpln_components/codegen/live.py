@@ -9,11 +9,11 @@ from urllib.parse import quote
 from cpln_components.client import ApiError, Client, NotFound
 from cpln_components.codegen.objects import Declared, ScopeNeeded
 from cpln_components.errors import CplnError
+from cpln_components.models.cluster_names import OWNER_TAG
 from cpln_components.models.compare import minimal
 from cpln_components.models.kinds import KINDS, Kind
 from cpln_components.models.links import parse_link
 from cpln_components.models.reading import nearest
-from cpln_components.models.stored import OWNER_TAG
 
 _CALLS_AT_ONCE = 8
 _IDENTIFYING = {"kind", "name"}

@@ -7,10 +7,11 @@ from typing import Any
 from cpln_components.errors import CplnError
 from cpln_components.manifests import Manifest
 from cpln_components.models.base import to_api
+from cpln_components.models.cluster_names import OWNER_TAG
 from cpln_components.models.kinds import KINDS, Kind
 from cpln_components.models.marks import SECRET
 from cpln_components.models.shapes import Shape, fields_of, shape_of
-from cpln_components.models.stored import OWNER_TAG, form_of, is_server_tag, item_of
+from cpln_components.models.stored import form_of, is_server_tag, item_of
 from cpln_components.models.values import Path
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from cpln_components.codegen.objects import Declared, ScopeNeeded, Written, in_order
 from cpln_components.manifests import default_namespace, dump_yaml, to_custom_resource
-from cpln_components.manifests.names import POLICY_ANNOTATION
 from cpln_components.manifests.native_secrets import UNSYNCED_ANNOTATION
+from cpln_components.models.cluster_names import POLICY_ANNOTATION
 from cpln_components.models.shapes import fields_of
 
 _FIRST = ("kind", "name", "gvc")

@@ -1,9 +1,9 @@
 """Finds what keeps the operator from syncing, whoever installed it. It only ever reads."""
 
-from . import credentials, install, objects, schemas
-from .findings import Finding
-from .reading import Cluster
-from .snapshot import Snapshot
+from cpln_components.doctor import credentials, install, objects, schemas
+from cpln_components.doctor.findings import Finding
+from cpln_components.doctor.reading import Cluster
+from cpln_components.doctor.snapshot import Snapshot
 
 __all__ = ["Cluster", "Finding", "examine"]
 

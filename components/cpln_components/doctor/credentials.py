@@ -3,16 +3,16 @@
 import base64
 from collections.abc import Iterator
 
-from ..client import ApiError, Client, Credentials
-from ..client.credentials import DEFAULT_ENDPOINT
-from ..client.rest import Json
-from ..errors import CplnError
-from ..manifests.custom_resources import org_of
-from ..manifests.names import OPERATOR_NAMESPACE
-from ..models.base import NAME
-from .findings import RESTART, Finding
-from .reading import at, readable
-from .snapshot import Snapshot
+from cpln_components.client import ApiError, Client, Credentials
+from cpln_components.client.credentials import DEFAULT_ENDPOINT
+from cpln_components.doctor.findings import RESTART, Finding
+from cpln_components.doctor.reading import at, readable
+from cpln_components.doctor.snapshot import Snapshot
+from cpln_components.errors import CplnError
+from cpln_components.manifests.custom_resources import org_of
+from cpln_components.models.base import NAME
+from cpln_components.models.cluster_names import OPERATOR_NAMESPACE
+from cpln_components.models.values import Json
 
 _NEW_KEY = (
     "Change `rotation` in `operator.connect`. By hand: put a new key of a service account of this org "

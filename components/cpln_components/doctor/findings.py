@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..manifests.names import OPERATOR_NAMESPACE
+from cpln_components.models.cluster_names import OPERATOR_NAMESPACE
 
 READ_LOG = f"kubectl -n {OPERATOR_NAMESPACE} logs deployment/operator"
 RESTART = f"kubectl -n {OPERATOR_NAMESPACE} rollout restart deployment/operator"

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..manifests.names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
-from .findings import READ_LOG, Finding
-from .reading import Json, at, readable
-from .snapshot import Snapshot
+from cpln_components.doctor.findings import READ_LOG, Finding
+from cpln_components.doctor.reading import at, readable
+from cpln_components.doctor.snapshot import Snapshot
+from cpln_components.models.cluster_names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
+from cpln_components.models.values import Json
 
 _OPERATOR = f"deployment {OPERATOR_NAMESPACE}/operator"
 _KUBECTL = f"kubectl -n {OPERATOR_NAMESPACE}"

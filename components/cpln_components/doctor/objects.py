@@ -5,18 +5,21 @@ import re
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 
-from ..manifests.custom_resources import misplaced, org_of
-from ..manifests.names import POLICY_ANNOTATION
-from ..models.kinds import Kind
-from ..providers.refusals import redacted, secret_values
-from .findings import READ_LOG, RESTART, Finding
-from .reading import Json, at, readable
-from .schemas import NEVER_SYNCED_KINDS
-from .snapshot import Snapshot, place_of
+from cpln_components.doctor.findings import READ_LOG, RESTART, Finding
+from cpln_components.doctor.reading import at, readable
+from cpln_components.doctor.schemas import NEVER_SYNCED_KINDS
+from cpln_components.doctor.snapshot import Snapshot, place_of
+from cpln_components.manifests.custom_resources import misplaced, org_of
+from cpln_components.models.cluster_names import (
+    HEALTH_ANNOTATION,
+    HEALTH_MESSAGE_ANNOTATION,
+    POLICY_ANNOTATION,
+)
+from cpln_components.models.kinds import Kind
+from cpln_components.models.values import Json
+from cpln_components.providers.refusals import redacted, secret_values
 
 _FINALIZER = "cpln.io/sync-protection"
-_SHADOW_VERDICT = "cpln.io/sync-health-status"
-_SHADOW_MESSAGE = "cpln.io/sync-health-message"
 
 
 def check(seen: Snapshot, grace_s: float, *, working_keys: Collection[str]) -> Iterator[Finding]:
@@ -72,8 +75,8 @@ def _sync_state(seen: Snapshot, kind: Kind, resource: Json) -> tuple[bool, str]:
     if state := at(shadow, "status", "operator"):
         synced = state.get("lastSyncedGeneration", 0) >= int(resource["metadata"]["resourceVersion"])
     else:  # a new shadow has only its annotations for a whole interval
-        synced = at(shadow, "metadata", "annotations", _SHADOW_VERDICT) == "Healthy"
-    error = at(state, "validationError") or at(shadow, "metadata", "annotations", _SHADOW_MESSAGE)
+        synced = at(shadow, "metadata", "annotations", HEALTH_ANNOTATION) == "Healthy"
+    error = at(state, "validationError") or at(shadow, "metadata", "annotations", HEALTH_MESSAGE_ANNOTATION)
     if not error:
         return synced, ""
     whole = seen.cluster.get("/api/v1/namespaces/{}/secrets/{}".format(*place_of(resource)))

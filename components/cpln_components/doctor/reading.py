@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
-from ..errors import CplnError
-from ..routes.operator.kubeconfig import Connection, Unreachable
-from .findings import Finding
-
-Json = dict[str, Any]
+from cpln_components.doctor.findings import Finding
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Json
+from cpln_components.routes.operator.kubeconfig import Connection, Unreachable
 
 _PAGE_SIZE = 500
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ..manifests.names import API_VERSION
-from ..models.kinds import KINDS, Kind
-from ..models.shapes import Shape, fields_of, shape_of
-from .findings import Finding
-from .reading import Json, at, readable
-from .snapshot import Snapshot, place_of
+from cpln_components.doctor.findings import Finding
+from cpln_components.doctor.reading import at, readable
+from cpln_components.doctor.snapshot import Snapshot, place_of
+from cpln_components.models.cluster_names import API_VERSION
+from cpln_components.models.kinds import KINDS, Kind
+from cpln_components.models.shapes import Shape, fields_of, shape_of
+from cpln_components.models.values import Json
+from cpln_components.routes.operator.schema import OPEN
 
 NEVER_SYNCED_KINDS = ("org", "mk8s")
 _GROUP, _VERSION = API_VERSION.split("/")
-_OPEN = "x-kubernetes-preserve-unknown-fields"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _FIX = "Install the operator with the `Operator` component, which opens these fields, or use `Org.api`."
 
@@ -45,7 +46,7 @@ def _definition(seen: Snapshot, kind: Kind) -> Iterator[Finding]:
 def _field(schema: Json, key: str) -> Json | None:
     """The schema of an object's field, or None if the API server would prune it."""
     known: Json | None = at(schema, "properties", key) or schema.get("additionalProperties")
-    return known if isinstance(known, dict) else {_OPEN: True} if known or schema.get(_OPEN) else None
+    return known if isinstance(known, dict) else {OPEN: True} if known or schema.get(OPEN) else None
 
 
 def _uncarried(shape: Shape, schema: Json | None, path: str) -> Iterator[str]:
@@ -53,7 +54,7 @@ def _uncarried(shape: Shape, schema: Json | None, path: str) -> Iterator[str]:
         yield path
     elif shape.form == "list" and "items" in schema:
         yield from _uncarried(shape.item, schema["items"], f"{path}[]")
-    elif shape.form == "model" and ("properties" in schema or not schema.get(_OPEN)):
+    elif shape.form == "model" and ("properties" in schema or not schema.get(OPEN)):
         for key, field in fields_of(shape.model).by_api.items():
             if path or key not in ("kind", "name"):
                 yield from _uncarried(field.shape, _field(schema, key), f"{path}.{key}".lstrip("."))

@@ -3,18 +3,18 @@
 from contextlib import suppress
 from functools import cached_property
 
-from ..manifests.custom_resources import org_of
-from ..manifests.names import (
+from cpln_components.doctor.reading import Cluster, Forbidden, at
+from cpln_components.manifests.custom_resources import org_of
+from cpln_components.models.cluster_names import (
     API_VERSION,
     MANAGED_BY_LABEL,
     MANAGED_BY_OPERATOR,
+    OPERATOR_DEPLOYMENT,
     OPERATOR_NAMESPACE,
     ORG_ANNOTATION,
 )
-from ..models.kinds import KINDS, Kind
-from .reading import Cluster, Forbidden, Json, at
-
-DEPLOYMENT_PATH = f"/apis/apps/v1/namespaces/{OPERATOR_NAMESPACE}/deployments/operator"
+from cpln_components.models.kinds import KINDS, Kind
+from cpln_components.models.values import Json
 
 
 def is_labelled(secret: Json) -> bool:
@@ -32,7 +32,7 @@ class Snapshot:
 
     @cached_property
     def deployment(self) -> Json | None:
-        return self.cluster.get(DEPLOYMENT_PATH)
+        return self.cluster.get(OPERATOR_DEPLOYMENT)
 
     @cached_property
     def settings(self) -> dict[str, str | None] | None:

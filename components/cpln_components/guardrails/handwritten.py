@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 from cpln_components.guardrails.fields import Field, Finding
 from cpln_components.guardrails.rules import rule
-from cpln_components.guardrails.subjects import MANAGED_BY, OPERATOR, OPERATOR_NAMESPACE, ORG, Subject
+from cpln_components.guardrails.subjects import Subject
+from cpln_components.models.cluster_names import (
+    MANAGED_BY_LABEL,
+    MANAGED_BY_OPERATOR,
+    OPERATOR_NAMESPACE,
+    ORG_ANNOTATION,
+)
 from cpln_components.models.kinds import KINDS
 
 SECRET_KEYS = {
@@ -43,8 +49,8 @@ def top_level_org(subject: Subject) -> Iterator[Finding]:
     "operator-secret-shape",
     kinds=["secret", "Secret"],
     why="The operator skips a Secret of the wrong shape, or fails where few would look.",
-    fix=f"Give it the label {MANAGED_BY}: {OPERATOR}, the annotation {ORG}, a Control Plane type with its "
-    f"keys, and a namespace other than {OPERATOR_NAMESPACE}.",
+    fix=f"Give it the label {MANAGED_BY_LABEL}: {MANAGED_BY_OPERATOR}, the annotation {ORG_ANNOTATION}, "
+    f"a Control Plane type with its keys, and a namespace other than {OPERATOR_NAMESPACE}.",
     level="mandatory",
 )
 def operator_secret_shape(secret: Subject) -> Iterator[Finding]:
@@ -52,10 +58,10 @@ def operator_secret_shape(secret: Subject) -> Iterator[Finding]:
         return
     resource = secret.root(secret.resource)
     metadata = resource["metadata"]
-    label, org = metadata["labels"][MANAGED_BY], metadata["annotations"][ORG]
-    if label.text() != OPERATOR:
+    label, org = metadata["labels"][MANAGED_BY_LABEL], metadata["annotations"][ORG_ANNOTATION]
+    if label.text() != MANAGED_BY_OPERATOR:
         if org.given and label.known:
-            yield label.finding(f"is not {OPERATOR}")
+            yield label.finding(f"is not {MANAGED_BY_OPERATOR}")
     elif (namespace := metadata["namespace"].text("")) == OPERATOR_NAMESPACE:
         if org.given:  # without an org, it is the operator's own key
             yield metadata["namespace"].finding(f"is {OPERATOR_NAMESPACE}, from where no Secret is synced")

@@ -7,15 +7,18 @@ from typing import Any
 
 from cpln_components.guardrails.fields import Field
 from cpln_components.models.base import Resource
+from cpln_components.models.cluster_names import (
+    MANAGED_BY_LABEL,
+    MANAGED_BY_OPERATOR,
+    NAME_ANNOTATION,
+    OPERATOR_ANNOTATIONS,
+    OPERATOR_NAMESPACE,
+    ORG_ANNOTATION,
+    POLICY_ANNOTATION,
+    WAIVERS_ANNOTATION,
+)
 from cpln_components.models.kinds import KINDS, parse
 from cpln_components.models.values import UNKNOWN, Path, pending
-
-WAIVERS = "cpln-components/waivers"
-ORG = "cpln.io/org"
-NAME = "cpln.io/name-replacement"
-KEEP = "cpln.io/resource-policy"
-MANAGED_BY, OPERATOR = "app.kubernetes.io/managed-by", "cpln-operator"
-OPERATOR_NAMESPACE = "controlplane"
 
 RBAC_KINDS = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
 PART_KINDS = ("groupmember", "policybinding", "domainroute", "serviceaccountkey")
@@ -69,24 +72,24 @@ def from_kubernetes(resource: Mapping[str, Any]) -> Subject | None:
     """For a Kubernetes object, or None if no rule could concern it. It takes any shape without failing."""
     group, kind = str(resource.get("apiVersion")).rpartition("/")[0], str(resource.get("kind"))
     annotations = dig(resource, "metadata", "annotations")
-    name = dig(annotations, NAME) or dig(resource, "metadata", "name")
+    name = dig(annotations, NAME_ANNOTATION) or dig(resource, "metadata", "name")
     body = {k: v for k, v in resource.items() if k not in ("apiVersion", "metadata", "org", "status")}
     org = resource.get("org")
     if group == "cpln.io" and kind in _BY_CRD_KIND:
         kind = _BY_CRD_KIND[kind]
     elif (group, kind) == ("", "Secret"):
         resource = {**resource, **{key: _keys_only(resource.get(key)) for key in ("data", "stringData")}}
-        org, body = dig(annotations, ORG), _secret_body(resource.get("type"), annotations)
-        labelled = dig(resource, "metadata", "labels", MANAGED_BY) == OPERATOR
+        org, body = dig(annotations, ORG_ANNOTATION), _secret_body(resource.get("type"), annotations)
+        labelled = dig(resource, "metadata", "labels", MANAGED_BY_LABEL) == MANAGED_BY_OPERATOR
         namespace = dig(resource, "metadata", "namespace")
         # While its namespace is unknown, one without an org may yet be the operator's own key.
         if labelled and namespace != OPERATOR_NAMESPACE and (org or not pending(namespace)):
             kind = "secret"
     elif group != "rbac.authorization.k8s.io" or kind not in RBAC_KINDS:
         return None
-    policy = dig(annotations, KEEP)
+    policy = dig(annotations, POLICY_ANNOTATION)
     keep = policy if pending(policy) else policy == "keep"
-    waivers = _json(dig(annotations, WAIVERS))
+    waivers = _json(dig(annotations, WAIVERS_ANNOTATION))
     return Subject(kind, {**body, "kind": kind, "name": name}, org, keep, waivers, resource)
 
 
@@ -101,8 +104,8 @@ def dig(value: Any, *keys: str) -> Any:
 def _secret_body(secret_type: Any, annotations: Any) -> dict[str, Any]:
     tags = annotations
     if isinstance(annotations, Mapping):
-        own = (ORG, NAME, KEEP)
-        tags = {k: v for k, v in annotations.items() if str(k).startswith("cpln.io/") and k not in own}
+        carried = (key for key in annotations if str(key).startswith("cpln.io/"))
+        tags = {key: annotations[key] for key in carried if key not in OPERATOR_ANNOTATIONS}
     return {
         "type": secret_type if pending(secret_type) else str(secret_type or "opaque").lower(),
         "tags": tags,

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from cpln_components.errors import CplnError
 from cpln_components.guardrails.fields import Finding
 from cpln_components.guardrails.rules import WAIVERS_ID, Level, Rule
-from cpln_components.guardrails.subjects import WAIVERS, Subject, dig
+from cpln_components.guardrails.subjects import Subject, dig
+from cpln_components.models.cluster_names import WAIVERS_ANNOTATION
 from cpln_components.models.reading import nearest
 from cpln_components.models.values import Path, dotted, pending
 
@@ -83,7 +84,9 @@ def faulty_waivers(subject: Subject, ids: Collection[str]) -> Iterator[Verdict]:
         return
     if not isinstance(subject.waivers, Mapping):
         example = '{"pinned-image": "the reason"}'
-        yield Verdict(WAIVERS_ID, "advisory", f"{WAIVERS} waives nothing. Write JSON like {example}.")
+        yield Verdict(
+            WAIVERS_ID, "advisory", f"{WAIVERS_ANNOTATION} waives nothing. Write JSON like {example}."
+        )
         return
     for name in subject.waivers:
         if name not in ids:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from operator import getitem
 
-from ..models.base import Resource
-from ..models.errors import Fault, InvalidObject
-from ..models.links import Link
-from ..models.relations import faults_of_links
-from ..routes.declaration import Declaration
+from cpln_components.models.base import Resource
+from cpln_components.models.errors import Fault, InvalidObject
+from cpln_components.models.links import Link
+from cpln_components.models.relations import faults_of_links
+from cpln_components.routes.declaration import Declaration
 
 
 def check_agreement(declaration: Declaration, targets: Sequence[Declaration]) -> None:

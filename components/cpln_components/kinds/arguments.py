@@ -5,12 +5,12 @@ from difflib import get_close_matches
 from inspect import signature
 from typing import Any
 
-from ..errors import CplnError
-from ..models.base import Model, pending
-from ..models.errors import caller
-from ..models.links import embeds_secret_link
-from ..models.shapes import ANYTHING, Shape, fields_of, shape_of
-from ..models.values import Path, dotted
+from cpln_components.errors import CplnError
+from cpln_components.models.base import Model, pending
+from cpln_components.models.errors import caller
+from cpln_components.models.links import embeds_secret_link
+from cpln_components.models.shapes import ANYTHING, Shape, fields_of, shape_of
+from cpln_components.models.values import Path, dotted
 
 
 def mistake(title: str, message: str) -> CplnError:

@@ -5,23 +5,23 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, Unpack
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.base import UNKNOWN, Resource, Source, Status, pending
-from ..models.errors import caller
-from ..models.kinds import KINDS, parse
-from ..providers.base import Json
-from ..providers.ownership import kept_because
-from ..routes import lookups
-from ..routes.claims import warn_if_gvc_may_go
-from ..routes.declaration import Declaration, Placed
-from ..routes.observing import observed
-from ..routes.options import Lifecycle, Options
-from ..routes.org import Org
-from ..routes.outputs import output_of, refer
-from ..routes.program import program
-from ..routes.readiness import await_ready, can_be_ready
-from . import order
-from .arguments import check_keywords
+from cpln_components.errors import CplnError
+from cpln_components.kinds import order
+from cpln_components.kinds.arguments import check_keywords
+from cpln_components.models.base import UNKNOWN, Resource, Source, Status, pending
+from cpln_components.models.errors import caller
+from cpln_components.models.kinds import KINDS, parse
+from cpln_components.models.values import Json
+from cpln_components.providers.ownership import kept_because
+from cpln_components.routes import lookups
+from cpln_components.routes.claims import warn_if_gvc_may_go
+from cpln_components.routes.declaration import Declaration, Placed
+from cpln_components.routes.observing import observed
+from cpln_components.routes.options import Lifecycle, Options
+from cpln_components.routes.org import Org
+from cpln_components.routes.outputs import output_of, refer
+from cpln_components.routes.program import program
+from cpln_components.routes.readiness import await_ready, can_be_ready
 
 S = TypeVar("S", bound=Status)
 Text: TypeAlias = str | pulumi.Output[str]

@@ -4,13 +4,13 @@ from typing import Literal, Unpack
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.agent import AgentBootstrapConfig, AgentStatus
-from ..models.cloudaccount import CloudAccountData, CloudAccountStatus
-from ..routes.org import Org
-from .arguments import Fields, link_to
-from .base import Bare, Common, OrgObject, Text, WithStatus
-from .secret import Secret
+from cpln_components.errors import CplnError
+from cpln_components.kinds.arguments import Fields, link_to
+from cpln_components.kinds.base import Bare, Common, OrgObject, Text, WithStatus
+from cpln_components.kinds.secret import Secret
+from cpln_components.models.agent import AgentBootstrapConfig, AgentStatus
+from cpln_components.models.cloudaccount import CloudAccountData, CloudAccountStatus
+from cpln_components.routes.org import Org
 
 
 class CloudAccount(OrgObject, WithStatus[CloudAccountStatus]):

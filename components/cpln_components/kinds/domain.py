@@ -6,11 +6,11 @@ from typing import Any, TypeAlias, Unpack
 
 import pulumi
 
-from ..models.domain import DnsRecord, DomainSpec, DomainStatus
-from ..routes.org import Org
-from .arguments import Fields, mistake
-from .base import Common, OrgObject, WithStatus
-from .workload import Workload
+from cpln_components.kinds.arguments import Fields, mistake
+from cpln_components.kinds.base import Common, OrgObject, WithStatus
+from cpln_components.kinds.workload import Workload
+from cpln_components.models.domain import DnsRecord, DomainSpec, DomainStatus
+from cpln_components.routes.org import Org
 
 _UNDER_A_COUNTRY = ("ac", "co", "com", "edu", "gov", "net", "org")
 

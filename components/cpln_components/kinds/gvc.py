@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
 import pulumi
 
-from ..models.gvc import GvcSpec
-from ..routes.org import Org
-from .arguments import Fields, links_to, mistake, variables
-from .base import Common, Object, OrgObject, Text
-from .secret import Secret
+from cpln_components.kinds.arguments import Fields, links_to, mistake, variables
+from cpln_components.kinds.base import Common, Object, OrgObject, Text
+from cpln_components.kinds.secret import Secret
+from cpln_components.models.gvc import GvcSpec
+from cpln_components.routes.org import Org
 
 if TYPE_CHECKING:
-    from .location import Location
+    from cpln_components.kinds.location import Location
 
 Env: TypeAlias = Mapping[str, str | int | pulumi.Output[Any] | Secret | None]
 

@@ -1,14 +1,16 @@
 """Identities."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from ..models import identity as model
-from .base import Common, WithStatus
-from .gvc import Gvc, GvcObject
+from cpln_components.kinds.base import Common, WithStatus
+from cpln_components.kinds.gvc import Gvc, GvcObject
+
+if TYPE_CHECKING:  # `Workload` imports this class, and a program without identities needs no model of one
+    from cpln_components.models import identity as model
 
 
-class Identity(GvcObject, WithStatus[model.IdentityStatus]):
+class Identity(GvcObject, WithStatus["model.IdentityStatus"]):
     """What a workload acts as, towards secrets, cloud accounts and private networks.
 
     Give each workload its own: sharing one shares every secret that it can reveal.
@@ -21,14 +23,14 @@ class Identity(GvcObject, WithStatus[model.IdentityStatus]):
         name: str,
         *,
         gvc: Gvc,
-        aws: model.AwsIdentity | None = None,
-        gcp: model.GcpIdentity | None = None,
-        azure: model.AzureIdentity | None = None,
-        ngs: model.NgsIdentity | None = None,
-        network_resources: Sequence[model.NetworkResource] | None = None,
-        native_network_resources: Sequence[model.NativeNetworkResource] | None = None,
-        memcache_access: Sequence[model.MemcacheAccess] | None = None,
-        spicedb_access: Sequence[model.SpicedbAccess] | None = None,
+        aws: "model.AwsIdentity | None" = None,
+        gcp: "model.GcpIdentity | None" = None,
+        azure: "model.AzureIdentity | None" = None,
+        ngs: "model.NgsIdentity | None" = None,
+        network_resources: "Sequence[model.NetworkResource] | None" = None,
+        native_network_resources: "Sequence[model.NativeNetworkResource] | None" = None,
+        memcache_access: "Sequence[model.MemcacheAccess] | None" = None,
+        spicedb_access: "Sequence[model.SpicedbAccess] | None" = None,
         **common: Unpack[Common],
     ) -> None:
         self._create_in(

@@ -5,20 +5,20 @@ from typing import Any, Unpack
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.base import UNKNOWN
-from ..models.workload import WorkloadSpec
-from ..providers.base import Json
-from ..providers.jobs import FAILED, ResultProvider, RunProvider
-from ..routes.outputs import value_of
-from ..routes.program import program, wait_out
-from ..routes.readiness import messages_of
-from .arguments import mistake
-from .base import Common, Text
-from .gvc import Env, Gvc, checked_gvc
-from .identity import Identity
-from .secret import Secret
-from .workload import Volumes, Workload
+from cpln_components.errors import CplnError
+from cpln_components.kinds.arguments import mistake
+from cpln_components.kinds.base import Common, Text
+from cpln_components.kinds.gvc import Env, Gvc, checked_gvc
+from cpln_components.kinds.identity import Identity
+from cpln_components.kinds.secret import Secret
+from cpln_components.kinds.workload import Volumes, Workload
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.values import Json
+from cpln_components.models.workload import WorkloadSpec
+from cpln_components.providers.jobs import FAILED, ResultProvider, RunProvider
+from cpln_components.routes.outputs import value_of
+from cpln_components.routes.program import program, wait_out
+from cpln_components.routes.readiness import messages_of
 
 _ANY_SCHEDULE = "0 0 1 1 *"
 

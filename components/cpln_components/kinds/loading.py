@@ -7,15 +7,15 @@ from typing import Any, TypeVar, Unpack
 
 import pulumi
 
-from ..errors import CplnError
-from ..manifests import read_manifests
-from ..models.base import Resource, Source
-from ..models.kinds import KINDS
-from ..routes.options import Options
-from ..routes.org import Org
-from .arguments import check_keywords, mistake
-from .base import Object
-from .gvc import Gvc
+from cpln_components.errors import CplnError
+from cpln_components.kinds.arguments import check_keywords, mistake
+from cpln_components.kinds.base import Object
+from cpln_components.kinds.gvc import Gvc
+from cpln_components.manifests import read_manifests
+from cpln_components.models.base import Resource, Source
+from cpln_components.models.kinds import KINDS
+from cpln_components.routes.options import Options
+from cpln_components.routes.org import Org
 
 T = TypeVar("T", bound=Object)
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from ..models.ipset import IpSetSpec, IpSetStatus
-from ..models.location import LocationSpec, LocationStatus
-from ..routes.org import Org
-from .arguments import Fields, link_to, mistake, several
-from .base import Common, Object, OrgObject, Text, WithStatus
+from cpln_components.kinds.arguments import Fields, link_to, mistake, several
+from cpln_components.kinds.base import Common, Object, OrgObject, Text, WithStatus
+from cpln_components.models.ipset import IpSetSpec, IpSetStatus
+from cpln_components.models.location import LocationSpec, LocationStatus
+from cpln_components.routes.org import Org
 
 _CLOUDS = ("aws", "gcp", "azure", "linode", "vultr", "equinix", "oci", "cpln")
 

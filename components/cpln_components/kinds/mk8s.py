@@ -4,16 +4,16 @@ from typing import Any, Unpack
 
 import pulumi
 
-from ..models.mk8s import Mk8sSpec, Mk8sStatus
-from ..providers.accounts import KubeconfigProvider
-from ..routes.declaration import default_timeout_s
-from ..routes.keys import new_key
-from ..routes.org import Org
-from ..routes.program import program, wait_out
-from ..routes.readiness import cluster_obstacle
-from .base import Common, OrgObject, Text, WithStatus
-from .policy import Policy, policy_name
-from .principals import ServiceAccount, checked_account
+from cpln_components.kinds.base import Common, OrgObject, Text, WithStatus
+from cpln_components.kinds.policy import Policy, policy_name
+from cpln_components.kinds.principals import ServiceAccount, checked_account
+from cpln_components.models.mk8s import Mk8sSpec, Mk8sStatus
+from cpln_components.providers.accounts import KubeconfigProvider
+from cpln_components.routes.declaration import default_timeout_s
+from cpln_components.routes.keys import new_key
+from cpln_components.routes.org import Org
+from cpln_components.routes.program import program, wait_out
+from cpln_components.routes.readiness import cluster_obstacle
 
 
 class Mk8s(OrgObject, WithStatus[Mk8sStatus]):

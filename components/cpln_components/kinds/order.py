@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.kinds import KINDS
-from ..models.links import Link
-from ..providers.base import Json
-from ..routes.declaration import Declaration, Placed, declarations
-from ..routes.program import program
-from .agreement import check_agreement
+from cpln_components.errors import CplnError
+from cpln_components.kinds.agreement import check_agreement
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.links import Link
+from cpln_components.models.values import Json
+from cpln_components.routes.declaration import Declaration, Placed, declarations
+from cpln_components.routes.program import program
 
 
 @dataclass(eq=False)

@@ -8,22 +8,22 @@ from typing import Any, ClassVar, TypedDict, Unpack, cast
 
 import pulumi
 
-from ..models.base import UNKNOWN
-from ..models.errors import caller
-from ..models.kinds import KINDS, parse
-from ..models.links import Link
-from ..providers.parts import PartProvider
-from ..providers.shares import SHARED_FIELD
-from ..routes.declaration import declarations
-from ..routes.options import Options
-from ..routes.outputs import as_input
-from ..routes.program import program
-from . import order
-from .arguments import check_keywords, mistake, principal
-from .base import Object, Text, declaration_of
-from .domain import Domain, Routes, route_specs
-from .policy import Grants, Policy, bindings_for
-from .principals import Group, ServiceAccount
+from cpln_components.kinds import order
+from cpln_components.kinds.arguments import check_keywords, mistake, principal
+from cpln_components.kinds.base import Object, Text, declaration_of
+from cpln_components.kinds.domain import Domain, Routes, route_specs
+from cpln_components.kinds.policy import Grants, Policy, bindings_for
+from cpln_components.kinds.principals import Group, ServiceAccount
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.errors import caller
+from cpln_components.models.kinds import KINDS, parse
+from cpln_components.models.links import Link
+from cpln_components.providers.parts import PartProvider
+from cpln_components.providers.shares import SHARED_FIELD
+from cpln_components.routes.declaration import declarations
+from cpln_components.routes.options import Options
+from cpln_components.routes.outputs import as_input
+from cpln_components.routes.program import program
 
 
 class PartOptions(TypedDict, total=False):

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, Unpack
 
-from ..models.links import split_link
-from ..models.policy import Binding
-from ..models.policy import Policy as PolicyModel
-from ..models.query import Query
-from ..providers.base import digest
-from ..routes.org import Org
-from .arguments import Fields, mistake, principal, several
-from .base import Common, Object, OrgObject, Text
+from cpln_components.kinds.arguments import Fields, mistake, principal, several
+from cpln_components.kinds.base import Common, Object, OrgObject, Text
+from cpln_components.models.links import split_link
+from cpln_components.models.policy import Binding
+from cpln_components.models.policy import Policy as PolicyModel
+from cpln_components.models.query import Query
+from cpln_components.providers.base import digest
+from cpln_components.routes.org import Org
 
 Grants: TypeAlias = Mapping[str, Sequence[Object | Text]]
 _LONGEST_NAME = 64

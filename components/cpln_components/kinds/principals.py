@@ -5,15 +5,15 @@ from typing import Any, Unpack
 
 import pulumi
 
-from ..models.group import Group as GroupModel
-from ..models.group import IdentityMatcher
-from ..models.query import Query
-from ..providers.accounts import KeyProvider
-from ..routes.keys import new_key
-from ..routes.options import checked_waivers
-from ..routes.org import Org
-from .arguments import Fields, mistake, principal, several
-from .base import Bare, Common, OrgObject, Text
+from cpln_components.kinds.arguments import Fields, mistake, principal, several
+from cpln_components.kinds.base import Bare, Common, OrgObject, Text
+from cpln_components.models.group import Group as GroupModel
+from cpln_components.models.group import IdentityMatcher
+from cpln_components.models.query import Query
+from cpln_components.providers.accounts import KeyProvider
+from cpln_components.routes.keys import new_key
+from cpln_components.routes.options import checked_waivers
+from cpln_components.routes.org import Org
 
 
 class ServiceAccount(Bare):

@@ -6,13 +6,13 @@ from typing import Any, Literal, Self, TypeAlias, Unpack
 
 import pulumi
 
-from ..models.base import Model, pending
-from ..providers.base import has_pending
-from ..routes import lookups
-from ..routes.org import Org
-from .arguments import mistake
-from .base import Common, Object, OrgObject, Text
-from .policy import Policy, policy_name
+from cpln_components.kinds.arguments import mistake
+from cpln_components.kinds.base import Common, Object, OrgObject, Text
+from cpln_components.kinds.policy import Policy, policy_name
+from cpln_components.models.base import Model, pending
+from cpln_components.providers.base import has_pending
+from cpln_components.routes import lookups
+from cpln_components.routes.org import Org
 
 Encoding: TypeAlias = Literal["plain", "base64"]
 Document: TypeAlias = str | Mapping[str, Any] | pulumi.Output[Any]

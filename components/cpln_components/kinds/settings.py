@@ -2,11 +2,11 @@
 
 from typing import Unpack
 
-from ..models.org import AuthConfig, Logging, Observability, OrgSpec, OrgStatus
-from ..models.tracing import Tracing
-from ..routes.org import Org
-from .arguments import Fields
-from .base import Bare, Common, OrgObject, WithStatus
+from cpln_components.kinds.arguments import Fields
+from cpln_components.kinds.base import Bare, Common, OrgObject, WithStatus
+from cpln_components.models.org import AuthConfig, Logging, Observability, OrgSpec, OrgStatus
+from cpln_components.models.tracing import Tracing
+from cpln_components.routes.org import Org
 
 
 class OrgSettings(OrgObject, WithStatus[OrgStatus]):

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from ipaddress import ip_network
 from typing import Any
 
-from ..models.base import pending
-from ..models.workload import WorkloadSpec
-from .arguments import Fields, link_to, mistake, several, uri_of, variables
+from cpln_components.kinds.arguments import Fields, link_to, mistake, several, uri_of, variables
+from cpln_components.models.base import pending
+from cpln_components.models.workload import WorkloadSpec
 
 _CONTAINER = ("containers", 0)
 _EXTERNAL = ("firewallConfig", "external")

@@ -1,16 +1,18 @@
 """Volume sets."""
 
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import pulumi
 
-from ..models.volumeset import VolumeSetSpec, VolumeSetStatus
-from .arguments import Fields
-from .base import Common, Text, WithStatus
-from .gvc import Gvc, GvcObject
+from cpln_components.kinds.arguments import Fields
+from cpln_components.kinds.base import Common, Text, WithStatus
+from cpln_components.kinds.gvc import Gvc, GvcObject
+
+if TYPE_CHECKING:  # `Workload` imports this class, and a program without volumes needs no model of one
+    from cpln_components.models.volumeset import VolumeSetSpec, VolumeSetStatus  # noqa: F401
 
 
-class VolumeSet(GvcObject, WithStatus[VolumeSetStatus]):
+class VolumeSet(GvcObject, WithStatus["VolumeSetStatus"]):
     """One volume for each replica and location of the workload that mounts it.
 
     Unless it is kept it has Pulumi's `protect`, which `allow_delete=True` lifts. `size_gb` (default: 10) is
@@ -28,9 +30,11 @@ class VolumeSet(GvcObject, WithStatus[VolumeSetStatus]):
         size_gb: int | pulumi.Output[int] | None = None,
         max_size_gb: int | pulumi.Output[int] | None = None,
         snapshot_schedule: Text | None = None,
-        spec: VolumeSetSpec | None = None,
+        spec: "VolumeSetSpec | None" = None,
         **common: Unpack[Common],
     ) -> None:
+        from cpln_components.models.volumeset import VolumeSetSpec
+
         fields = Fields(f"volumeset {name!r}", VolumeSetSpec, spec)
         fields.set("size_gb", ("initialCapacity",), size_gb)
         fields.set("max_size_gb", ("autoscaling", "maxCapacity"), max_size_gb)

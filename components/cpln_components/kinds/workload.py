@@ -6,22 +6,22 @@ from typing import Any, Literal, TypeAlias, Unpack, cast
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.base import Resource, pending, to_api
-from ..models.kinds import KINDS
-from ..models.links import links_of
-from ..models.workload import Probe, WorkloadSpec, WorkloadStatus
-from ..providers.edits import UNMANAGED
-from ..routes.declaration import declarations
-from . import order
-from .arguments import Fields, mistake, several
-from .base import Common, Object, Text, WithStatus
-from .gvc import Env, Gvc, GvcObject, checked_gvc
-from .identity import Identity
-from .policy import Policy, policy_name
-from .secret import Secret
-from .shortcuts import workload_spec
-from .volumeset import VolumeSet
+from cpln_components.errors import CplnError
+from cpln_components.kinds import order
+from cpln_components.kinds.arguments import Fields, mistake, several
+from cpln_components.kinds.base import Common, Object, Text, WithStatus
+from cpln_components.kinds.gvc import Env, Gvc, GvcObject, checked_gvc
+from cpln_components.kinds.identity import Identity
+from cpln_components.kinds.policy import Policy, policy_name
+from cpln_components.kinds.secret import Secret
+from cpln_components.kinds.shortcuts import workload_spec
+from cpln_components.kinds.volumeset import VolumeSet
+from cpln_components.models.base import Resource, pending, to_api
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.links import links_of
+from cpln_components.models.workload import Probe, WorkloadSpec, WorkloadStatus
+from cpln_components.providers.edits import UNMANAGED
+from cpln_components.routes.declaration import declarations
 
 Number: TypeAlias = int | pulumi.Output[int]
 Volumes: TypeAlias = Mapping[str, VolumeSet | Secret | Text]

@@ -7,6 +7,7 @@ from cpln_components.manifests import names
 from cpln_components.manifests.findings import BadShape
 from cpln_components.manifests.metadata import annotations_of, name_of, section
 from cpln_components.manifests.native_secrets import from_native_secret, reasons_not_synced, to_native_secret
+from cpln_components.models.cluster_names import API_VERSION, NAME_ANNOTATION, ORG_ANNOTATION
 from cpln_components.models.kinds import KINDS, Kind
 from cpln_components.models.reading import nearest
 from cpln_components.models.scalars import as_text
@@ -34,7 +35,7 @@ def to_custom_resource(data: Mapping[str, Any], *, org: str, namespace: str) -> 
     for path in _TEXT_ONLY:
         body = _with_text_at(body, path)
     return {
-        "apiVersion": names.API_VERSION,
+        "apiVersion": API_VERSION,
         "kind": KINDS[data["kind"]].crd_kind,
         "metadata": names.metadata_for(data["name"], namespace),
         "org": org,
@@ -55,11 +56,7 @@ def is_native_secret(resource: Mapping[str, Any]) -> bool:
 
 
 def org_of(resource: Mapping[str, Any]) -> Any:
-    return (
-        annotations_of(resource).get(names.ORG_ANNOTATION)
-        if is_native_secret(resource)
-        else resource.get("org")
-    )
+    return annotations_of(resource).get(ORG_ANNOTATION) if is_native_secret(resource) else resource.get("org")
 
 
 def misplaced(resource: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
@@ -69,8 +66,8 @@ def misplaced(resource: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
         return
     kind, name = _kind_of(resource), name_of(resource)
     title = f"{kind.name} {name!r}"
-    if resource["apiVersion"] != names.API_VERSION:
-        yield ("apiVersion",), f"{title}: the operator serves no such version; write {names.API_VERSION}"
+    if resource["apiVersion"] != API_VERSION:
+        yield ("apiVersion",), f"{title}: the operator serves no such version; write {API_VERSION}"
     for key in ("org", "gvc") if kind.in_gvc else ("org",):
         if not resource.get(key) and key not in section(resource, "spec"):
             yield (
@@ -80,7 +77,7 @@ def misplaced(resource: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
     if resource.get("name", name) != name:
         yield (
             ("name",),
-            f"{title} has a second name at the top; move it to the annotation {names.NAME_ANNOTATION}",
+            f"{title} has a second name at the top; move it to the annotation {NAME_ANNOTATION}",
         )
 
 
@@ -95,7 +92,7 @@ def _kind_of(resource: Mapping[str, Any]) -> Kind:
         fix = f"write {near!r}"
     else:
         fix = f"use one of {', '.join(sorted(kinds))}"
-    raise BadShape((("kind",), f"{names.API_VERSION} has no kind {written!r} to declare; {fix}"))
+    raise BadShape((("kind",), f"{API_VERSION} has no kind {written!r} to declare; {fix}"))
 
 
 def _with_text_at(value: Any, path: tuple[object, ...]) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cpln_components.manifests.findings import BadShape
-from cpln_components.manifests.names import NAME_ANNOTATION, POLICY_ANNOTATION
+from cpln_components.models.cluster_names import NAME_ANNOTATION, POLICY_ANNOTATION
 
 
 def section(resource: Mapping[str, Any], *path: str) -> Mapping[str, Any]:

@@ -1,20 +1,19 @@
-"""The names that the operator goes by, and Control Plane names as Kubernetes takes them."""
+"""Control Plane names as Kubernetes takes them."""
 
 import hashlib
 import re
 from typing import Any
 
-API_VERSION = "cpln.io/v1"
-OPERATOR_NAMESPACE = "controlplane"
-MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
-MANAGED_BY_OPERATOR = "cpln-operator"
-ORG_ANNOTATION = "cpln.io/org"
-NAME_ANNOTATION = "cpln.io/name-replacement"
-POLICY_ANNOTATION = "cpln.io/resource-policy"
+from cpln_components.models.cluster_names import NAME_ANNOTATION, OPERATOR_NAMESPACE
 
 _LONGEST_LABEL = 63
 _LONGEST_NAME = 253
-_SUBDOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_SUBDOMAIN = re.compile(rf"{_LABEL}(\.{_LABEL})*")
+
+
+def is_namespace(name: object) -> bool:
+    return isinstance(name, str) and len(name) <= _LONGEST_LABEL and bool(re.fullmatch(_LABEL, name))
 
 
 def default_namespace(org: str, gvc: str | None = None) -> str:

@@ -10,6 +10,16 @@ from cpln_components.manifests import names
 from cpln_components.manifests.findings import BadShape
 from cpln_components.manifests.metadata import annotations_of, name_of, section
 from cpln_components.models.base import pending
+from cpln_components.models.cluster_names import (
+    HEALTH_ANNOTATION,
+    HEALTH_MESSAGE_ANNOTATION,
+    MANAGED_BY_LABEL,
+    MANAGED_BY_OPERATOR,
+    NAME_ANNOTATION,
+    OPERATOR_NAMESPACE,
+    ORG_ANNOTATION,
+    POLICY_ANNOTATION,
+)
 from cpln_components.models.scalars import as_text
 from cpln_components.models.values import Path
 
@@ -19,11 +29,11 @@ UNSYNCED_ANNOTATION = "cpln-components/unsynced"
 _SINGLE_VALUE_TYPES = ("docker", "gcp", "azure-sdk")
 _SYNCED_TAG = re.compile(r"cpln\.io/[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 _NOT_TAGS = {
-    names.ORG_ANNOTATION,
-    names.NAME_ANNOTATION,
-    names.POLICY_ANNOTATION,
-    "cpln.io/sync-health-status",
-    "cpln.io/sync-health-message",
+    ORG_ANNOTATION,
+    NAME_ANNOTATION,
+    POLICY_ANNOTATION,
+    HEALTH_ANNOTATION,
+    HEALTH_MESSAGE_ANNOTATION,
 }
 _FIELDS = {"apiVersion", "kind", "metadata", "type", "data", "stringData", "immutable"}
 
@@ -36,7 +46,7 @@ def to_native_secret(secret: Mapping[str, Any], *, org: str, namespace: str) -> 
         )
     if secret.get("data") is None:
         raise BadShape((("data",), f"{title} has no data, and would be written as an empty secret"))
-    if namespace == names.OPERATOR_NAMESPACE:
+    if namespace == OPERATOR_NAMESPACE:
         raise BadShape(
             ((), f"{title}: the operator syncs no Secret from {namespace!r}; use another namespace")
         )
@@ -47,9 +57,9 @@ def to_native_secret(secret: Mapping[str, Any], *, org: str, namespace: str) -> 
         raise BadShape((("data",), f"{title} can't be written before its values are known"))
 
     metadata = names.metadata_for(secret["name"], namespace)
-    metadata["labels"] = {names.MANAGED_BY_LABEL: names.MANAGED_BY_OPERATOR}
+    metadata["labels"] = {MANAGED_BY_LABEL: MANAGED_BY_OPERATOR}
     metadata["annotations"] = {
-        names.ORG_ANNOTATION: org,
+        ORG_ANNOTATION: org,
         **metadata.pop("annotations", {}),
         **{key: value for key, value in synced.items() if key not in _NOT_TAGS},
         **_unsynced(secret.get("description"), {k: v for k, v in tags.items() if k not in synced}),
@@ -124,24 +134,24 @@ def _decoded(name: str, data: Mapping[str, Any]) -> dict[str, str]:
 
 def is_operator_credentials(resource: Mapping[str, Any]) -> bool:
     """The operator's own token has the same label, but is no secret of Control Plane."""
-    in_its_namespace = section(resource, "metadata").get("namespace") == names.OPERATOR_NAMESPACE
+    in_its_namespace = section(resource, "metadata").get("namespace") == OPERATOR_NAMESPACE
     keys = {*section(resource, "data"), *section(resource, "stringData")}
-    return in_its_namespace and keys == {"token"} and names.ORG_ANNOTATION not in annotations_of(resource)
+    return in_its_namespace and keys == {"token"} and ORG_ANNOTATION not in annotations_of(resource)
 
 
 def reasons_not_synced(resource: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
     """Why the operator would pass this Secret over, which it does without a word."""
     title = f"Secret {name_of(resource)!r}"
-    if section(resource, "metadata", "labels").get(names.MANAGED_BY_LABEL) != names.MANAGED_BY_OPERATOR:
-        label = f"{names.MANAGED_BY_LABEL}: {names.MANAGED_BY_OPERATOR}"
+    if section(resource, "metadata", "labels").get(MANAGED_BY_LABEL) != MANAGED_BY_OPERATOR:
+        label = f"{MANAGED_BY_LABEL}: {MANAGED_BY_OPERATOR}"
         yield ("metadata", "labels"), f"{title} is invisible to the operator; add the label `{label}`"
-    if not annotations_of(resource).get(names.ORG_ANNOTATION):
-        annotation = f"{names.ORG_ANNOTATION}: <your org>"
+    if not annotations_of(resource).get(ORG_ANNOTATION):
+        annotation = f"{ORG_ANNOTATION}: <your org>"
         yield ("metadata", "annotations"), f"{title} names no org; add the annotation `{annotation}`"
-    if section(resource, "metadata").get("namespace") == names.OPERATOR_NAMESPACE:
+    if section(resource, "metadata").get("namespace") == OPERATOR_NAMESPACE:
         yield (
             ("metadata", "namespace"),
-            f"{title} is in {names.OPERATOR_NAMESPACE!r}, where the operator syncs no Secret; "
+            f"{title} is in {OPERATOR_NAMESPACE!r}, where the operator syncs no Secret; "
             "move it to another namespace",
         )
     for key in resource:

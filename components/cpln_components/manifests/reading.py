@@ -13,6 +13,7 @@ from cpln_components.manifests.files import files_under, read_file
 from cpln_components.manifests.findings import Finding, InvalidManifests
 from cpln_components.manifests.scopes import settle_gvcs
 from cpln_components.models.base import NAME, Resource
+from cpln_components.models.cluster_names import ORG_ANNOTATION
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.values import Path as FieldPath
 
@@ -131,7 +132,7 @@ def _scan_file(scan: Scan, file: str, org: str | None, gvc: str | None, allow_un
 
 def _org_faults(entry: Entry, org: str | None) -> Iterator[Finding]:
     is_secret = entry.data.get("kind") == "secret"
-    path = ("metadata", "annotations", "cpln.io/org") if is_secret else ("org",)
+    path = ("metadata", "annotations", ORG_ANNOTATION) if is_secret else ("org",)
     if entry.org is None:
         return
     if not isinstance(entry.org, str) or not NAME.matches(entry.org):

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cpln_components.models.cluster_names import OPERATOR_ANNOTATIONS, OWNER_TAG
 from cpln_components.models.links import LinkTo
 from cpln_components.models.marks import DROPPED, SORTED, KeepsOrder, Place
 from cpln_components.models.scalars import coerce
 from cpln_components.models.shapes import ANYTHING, Field, Shape, fields_of
 from cpln_components.models.values import UNKNOWN, pending
 
-OWNER_TAG = "cpln.io/owner"
-_OPERATOR_TAGS = ("cpln.io/org", "cpln.io/resource-policy", "cpln.io/name-replacement")
 _SERVER_TAGS = (
     *("cpln/deployTimestamp", "cpln/aws", "cpln/azure", "cpln/docker", "cpln/gcp", "cpln/tls"),
     *("cpln/city", "cpln/state", "cpln/country", "cpln/continent"),
@@ -33,8 +32,8 @@ def entries(value: Mapping[str, Any], shape: Shape, at: Place) -> dict[str, Any]
             and key not in model.read_only
             and not (key in fields and DROPPED in fields[key].shape.marks)
         }
-    if at.path == ("tags",):  # the operator copies its own annotations on a Secret into tags
-        ours = (OWNER_TAG, *_OPERATOR_TAGS)
+    if at.path == ("tags",):
+        ours = (OWNER_TAG, *OPERATOR_ANNOTATIONS)
         return {k: v for k, v in value.items() if v is not None and not is_server_tag(k) and k not in ours}
     return dict(value)
 

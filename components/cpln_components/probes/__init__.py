@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..errors import CplnError
-from . import access, objects
-from .trial import Observation, Probe, Trial, Verdict
+from cpln_components.errors import CplnError
+from cpln_components.probes import access, objects
+from cpln_components.probes.trial import Observation, Probe, Trial, Verdict
 
 __all__ = ["Observation", "Trial", "Verdict", "observe"]
 

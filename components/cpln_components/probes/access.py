@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..client import Client, Credentials
-from ..client.rest import json_of
-from .trial import Observation, Trial, ask, name_in, saw, seconds_until, secret_fields
+from cpln_components.client import Client, Credentials
+from cpln_components.client.rest import json_of
+from cpln_components.probes.trial import Observation, Trial, ask, name_in, saw, seconds_until, secret_fields
 
 _LONGEST_DELAY_S = 20  # as long as the operator route bears a 401 or 403
 

@@ -3,9 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..client.rest import Json
-from ..models.compare import differences
-from .trial import PROTECTED, Observation, Trial, name_in, saw, seconds_until, secret_fields
+from cpln_components.models.compare import differences
+from cpln_components.models.values import Json
+from cpln_components.probes.trial import (
+    PROTECTED,
+    Observation,
+    Trial,
+    name_in,
+    saw,
+    seconds_until,
+    secret_fields,
+)
 
 _DEPLOY_TAG = "cpln/deployTimestamp"
 _MOST_LISTED = 101

@@ -10,10 +10,10 @@ from typing import Any
 
 from tenacity import RetryError, Retrying, retry_if_not_result, stop_after_delay, wait_exponential
 
-from ..client import ApiError, Client, NotFound
-from ..client.rest import Json
-from ..errors import CplnError
-from ..models.kinds import KINDS
+from cpln_components.client import ApiError, Client, NotFound
+from cpln_components.errors import CplnError
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.values import Json
 
 PROTECTED = "cpln/protected"
 

@@ -11,14 +11,15 @@ from contextlib import suppress
 
 from pulumi.dynamic import CreateResult, DiffResult, ReadResult, UpdateResult
 
-from ..client import NotFound
-from ..client.rest import json_of
-from ..errors import CplnError
-from ..manifests.kubeconfig import single_context
-from . import shares
-from .base import Json, Provider, changed, digest, say
-from .ownership import Owner
-from .parts import check_shared, contribute, withdraw
+from cpln_components.client import NotFound
+from cpln_components.client.rest import json_of
+from cpln_components.errors import CplnError
+from cpln_components.manifests.kubeconfig import single_context
+from cpln_components.models.values import Json
+from cpln_components.providers import shares
+from cpln_components.providers.base import Provider, changed, digest, say
+from cpln_components.providers.ownership import Owner
+from cpln_components.providers.parts import check_shared, contribute, withdraw
 
 
 def _account_path(props: Json) -> str:
@@ -124,8 +125,11 @@ class KeyProvider(_Replaced):
         mark = f"[{props['owner']} {digest(props['slot'], props['description'], props.get('rotation'))}]"
         description = f"{props['description'][: 249 - len(mark)]} {mark}"
 
-        def add() -> Json:
+        def drop_unseen() -> None:
             self._drop(path, lambda key: key.get("description", "").endswith(mark))
+
+        def add() -> Json:
+            drop_unseen()
             return json_of(self.client.send_once("POST", f"{path}/-addKey", {"description": description}))
 
         try:
@@ -136,7 +140,7 @@ class KeyProvider(_Replaced):
             ) from None
         except CplnError:
             with suppress(CplnError):
-                self._drop(path, lambda key: key.get("description", "").endswith(mark))
+                drop_unseen()
             raise
         name = key.get("name") or key["key"].partition(".")[0]
         return CreateResult(f"{path}/{name}", {**props, "keyName": name, "key": key["key"]})

@@ -7,16 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from threading import Lock
-from typing import Any, TypeAlias
+from typing import Any
 
 from pulumi.dynamic import CheckFailure, CheckResult, ConfigureRequest, ResourceProvider
 from pulumi.output import Unknown
 
-from ..client import ApiError, Client, Credentials, NoCredentials, NotFound, find_credentials
-from ..errors import CplnError
-from ..models.values import UNKNOWN, pending
-
-Json: TypeAlias = dict[str, Any]
+from cpln_components.client import ApiError, Client, Credentials, NoCredentials, NotFound, find_credentials
+from cpln_components.errors import CplnError
+from cpln_components.models.values import UNKNOWN, Json, pending
 
 
 class Session:

@@ -4,14 +4,14 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..models.base import UNKNOWN
-from ..models.kinds import KINDS, Kind
-from . import shares
-from .base import Json
-from .edits import with_unmanaged, without_operator_tags
-from .naming import path_of, title_of
-from .ownership import Owner
-from .refusals import secret_values
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.kinds import KINDS, Kind
+from cpln_components.models.values import Json
+from cpln_components.providers import shares
+from cpln_components.providers.edits import with_unmanaged
+from cpln_components.providers.naming import path_of, title_of
+from cpln_components.providers.ownership import Owner
+from cpln_components.providers.refusals import secret_values
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Declared:
 
     def managed_view(self, live: Json) -> Json:
         """The live object, as far as this declaration answers for it."""
-        live = with_unmanaged(without_operator_tags(live), self.body, self.props.get("unmanaged", ()))
+        live = with_unmanaged(live, self.body, self.props.get("unmanaged", ()))
         return shares.own_view(live, self.body, self.org) if self.flag("shared") else live
 
     def over(self, live: Json, before: "Declared | None") -> Json:

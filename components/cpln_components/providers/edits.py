@@ -4,18 +4,18 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from ..errors import CplnError
-from ..models.base import pending
-from ..models.compare import default_at, is_server_tag
-from ..models.kinds import KINDS
-from ..models.shapes import fields_of
-from .base import Json, rebuilt
-from .naming import title_of
+from cpln_components.errors import CplnError
+from cpln_components.models.base import pending
+from cpln_components.models.compare import default_at, is_server_tag
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.shapes import fields_of
+from cpln_components.models.values import Json
+from cpln_components.providers.base import rebuilt
+from cpln_components.providers.naming import title_of
 
 REDEPLOY_TAG = "cpln/deployTimestamp"
 """A new value makes Control Plane redeploy a workload, as `cpln workload force-redeployment` does."""
 UNMANAGED = ("image", "suspend")
-_OPERATOR_TAGS = ("cpln.io/org", "cpln.io/resource-policy", "cpln.io/name-replacement")
 
 
 def immutable_paths(kind: str) -> list[str]:
@@ -74,12 +74,6 @@ def with_unmanaged(body: Json, source: Json, unmanaged: Iterable[str]) -> Json:
 def _items(parent: Json, name: str) -> list[Json]:
     items = parent.get(name)
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
-def without_operator_tags(live: Json) -> Json:
-    """The operator copies its own annotations on a Secret into the secret's tags."""
-    tags = live.get("tags") or {}
-    return {**live, "tags": {key: value for key, value in tags.items() if key not in _OPERATOR_TAGS}}
 
 
 def needs_redeploy(before: Mapping[str, object], after: Mapping[str, object]) -> bool:

@@ -7,9 +7,10 @@ from typing import Any
 
 from pulumi.dynamic import CreateResult, DiffResult, UpdateResult
 
-from ..errors import CplnError
-from ..manifests.dumping import dump_yaml
-from .base import Json, Provider, changed, has_pending, plain
+from cpln_components.errors import CplnError
+from cpln_components.manifests.dumping import dump_yaml
+from cpln_components.models.values import Json
+from cpln_components.providers.base import Provider, changed, has_pending, plain
 
 _HEADER = "# Written by cpln-components for stack {}. Edits here are overwritten.\n"
 _INDEX = "kustomization.yaml"

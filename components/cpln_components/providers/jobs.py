@@ -9,10 +9,11 @@ from contextlib import suppress
 from pulumi.dynamic import CreateResult, DiffResult, UpdateResult
 from tenacity import RetryError, Retrying, retry_if_not_result, stop_after_delay, wait_exponential
 
-from ..client import ApiError, NoCredentials
-from ..errors import CplnError
-from .base import Json, Provider, changed
-from .refusals import refusal
+from cpln_components.client import ApiError, NoCredentials
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Json
+from cpln_components.providers.base import Provider, changed
+from cpln_components.providers.refusals import refusal
 
 FAILED = ("failed", "cancelled")
 _LONGEST_CATCH_UP_S = 20

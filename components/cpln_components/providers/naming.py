@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..models.kinds import KINDS
+from cpln_components.models.kinds import KINDS
 
 
 def path_of(org: str, body: Mapping[str, Any]) -> str:

@@ -9,14 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..client import Client
-from ..errors import CplnError
-from ..models.compare import differences
-from ..models.kinds import KINDS
-from .base import Json
-from .naming import title_of
+from cpln_components.client import Client
+from cpln_components.errors import CplnError
+from cpln_components.models.cluster_names import OWNER_TAG
+from cpln_components.models.compare import differences
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.values import Json
+from cpln_components.providers.naming import title_of
 
-OWNER_TAG = "cpln.io/owner"
 _ROUTES = {
     "api": "the api route",
     "k8s": "the operator route, in another namespace or cluster",

@@ -4,14 +4,15 @@ from collections.abc import Collection
 
 from pulumi.dynamic import CreateResult, DiffResult, ReadResult, UpdateResult
 
-from ..client import ApiError, NotFound
-from ..errors import CplnError
-from ..models.compare import differences
-from . import shares
-from .base import Json, Provider, Session, changed, plain
-from .declared import Declared
-from .ownership import Owner
-from .refusals import refusal
+from cpln_components.client import ApiError, NotFound
+from cpln_components.errors import CplnError
+from cpln_components.models.compare import differences
+from cpln_components.models.values import Json
+from cpln_components.providers import shares
+from cpln_components.providers.base import Provider, Session, changed, plain
+from cpln_components.providers.declared import Declared
+from cpln_components.providers.ownership import Owner
+from cpln_components.providers.refusals import refusal
 
 _INPUTS = ("org", "owner", "object", "adopt", "waivers")
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from ..errors import CplnError
-from ..models.kinds import KINDS
-from ..models.marks import SECRET
-from ..models.shapes import marked, shape_of
+from cpln_components.errors import CplnError
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.marks import SECRET
+from cpln_components.models.shapes import marked, shape_of
 
 _SHORTEST_SECRET = 4
 

@@ -4,11 +4,13 @@ from contextlib import suppress
 
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_exponential
 
-from ..client import ApiError, Client
-from ..errors import CplnError
-from .base import Json, say
-from .declared import Declared
-from .ownership import OWNER_TAG, Owner, contents_of, kept_because
+from cpln_components.client import ApiError, Client
+from cpln_components.errors import CplnError
+from cpln_components.models.cluster_names import OWNER_TAG
+from cpln_components.models.values import Json
+from cpln_components.providers.base import say
+from cpln_components.providers.declared import Declared
+from cpln_components.providers.ownership import Owner, contents_of, kept_because
 
 _VANISH_LATER = ("workload", "volumeset")
 _LONGEST_VANISH_S = 15

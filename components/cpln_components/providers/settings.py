@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from pulumi.dynamic import CreateResult, DiffResult, ReadResult, UpdateResult
 
-from ..client import ApiError, NotFound
-from ..errors import CplnError
-from ..models.compare import reconciled
-from .base import Json, Provider, changed, plain, say
-from .declared import Declared
-from .ownership import check_match
-from .refusals import refusal
+from cpln_components.client import ApiError, NotFound
+from cpln_components.errors import CplnError
+from cpln_components.models.compare import reconciled
+from cpln_components.models.values import Json
+from cpln_components.providers.base import Provider, changed, plain, say
+from cpln_components.providers.declared import Declared
+from cpln_components.providers.ownership import check_match
+from cpln_components.providers.refusals import refusal
 
 _INPUTS = ("org", "object", "keep", "adopt", "waivers")
 

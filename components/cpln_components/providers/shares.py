@@ -7,9 +7,9 @@ in a message and is the same however its links are spelled.
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from ..errors import CplnError
-from ..models.links import split_link
-from .base import Json
+from cpln_components.errors import CplnError
+from cpln_components.models.links import split_link
+from cpln_components.models.values import Json
 
 Parts = dict[str, Any]
 SHARED_FIELD = {"group": "memberLinks", "policy": "bindings", "domain": "spec"}

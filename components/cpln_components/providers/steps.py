@@ -4,13 +4,14 @@ import secrets
 
 from pulumi.dynamic import CreateResult, DiffResult
 
-from ..client import Client
-from ..models.compare import canonical, minimal, reconciled
-from .base import Json, Session, digest, has_pending
-from .declared import Declared, split_data
-from .edits import check_replace, immutable_changes, with_unmanaged
-from .ownership import Owner
-from .writing import Write
+from cpln_components.client import Client
+from cpln_components.models.compare import canonical, minimal, reconciled
+from cpln_components.models.values import Json
+from cpln_components.providers.base import Session, digest, has_pending
+from cpln_components.providers.declared import Declared, split_data
+from cpln_components.providers.edits import check_replace, immutable_changes, with_unmanaged
+from cpln_components.providers.ownership import Owner
+from cpln_components.providers.writing import Write
 
 
 def foresee(session: Session, olds: Json, news: Json) -> None:

@@ -1,14 +1,15 @@
 """One create or update. Each attempt starts from what is there, so it is safe after a lost reply."""
 
-from ..client import ApiError, Client, NotFound
-from ..client.rest import json_of
-from ..errors import CplnError
-from ..models.compare import differences
-from .base import Json
-from .declared import Declared
-from .edits import REDEPLOY_TAG, check_replace, needs_redeploy, patch_for, timestamp
-from .ownership import OWNER_TAG, Owner, check_match, check_release
-from .refusals import redacted, refusal
+from cpln_components.client import ApiError, Client, NotFound
+from cpln_components.client.rest import json_of
+from cpln_components.errors import CplnError
+from cpln_components.models.cluster_names import OWNER_TAG
+from cpln_components.models.compare import differences
+from cpln_components.models.values import Json
+from cpln_components.providers.declared import Declared
+from cpln_components.providers.edits import REDEPLOY_TAG, check_replace, needs_redeploy, patch_for, timestamp
+from cpln_components.providers.ownership import Owner, check_match, check_release
+from cpln_components.providers.refusals import redacted, refusal
 
 
 class Write:

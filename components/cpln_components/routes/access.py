@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import pulumi
 import pulumi.dynamic
 
-from ..client import ApiError, Client, NoCredentials, find_endpoint
-from ..errors import CplnError
-from ..providers.base import Json, Provider, Session
-from .outputs import Gated
-from .program import in_thread, program
+from cpln_components.client import ApiError, Client, NoCredentials, find_endpoint
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Json
+from cpln_components.providers.base import Provider, Session
+from cpln_components.routes.outputs import Gated
+from cpln_components.routes.program import in_thread, program
 
 T = TypeVar("T")
 
@@ -64,7 +65,9 @@ class Access:
 
         async def read() -> dict[str, Json] | None:
             try:
-                return await in_thread(self.session.listed, collection) if self.client else None
+                return None if program().mocked else await in_thread(self.session.listed, collection)
+            except NoCredentials:
+                return None
             except ApiError as error:
                 if error.status != 403:
                     raise

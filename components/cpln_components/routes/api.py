@@ -4,16 +4,17 @@ from typing import Any
 
 import pulumi
 
-from ..models.base import UNKNOWN
-from ..providers.base import Json, has_pending, plain
-from ..providers.declared import split_data
-from ..providers.objects import ObjectProvider
-from ..providers.refusals import secret_fields
-from ..providers.settings import SettingsProvider
-from .access import Access
-from .declaration import Declaration, Placed
-from .outputs import as_input, spread, value_of
-from .program import program
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.values import Json
+from cpln_components.providers.base import has_pending, plain
+from cpln_components.providers.declared import split_data
+from cpln_components.providers.objects import ObjectProvider
+from cpln_components.providers.refusals import secret_fields
+from cpln_components.providers.settings import SettingsProvider
+from cpln_components.routes.access import Access
+from cpln_components.routes.declaration import Declaration, Placed
+from cpln_components.routes.outputs import as_input, spread, value_of
+from cpln_components.routes.program import program
 
 
 class ApiRoute:

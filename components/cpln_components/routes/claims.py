@@ -2,15 +2,15 @@
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.kinds import KINDS
-from ..providers.base import Json
-from ..providers.declared import Declared
-from ..providers.naming import path_of
-from ..providers.ownership import Owner, check_match, check_release, contents_of
-from .access import Access
-from .declaration import Declaration, declarations
-from .program import program
+from cpln_components.errors import CplnError
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.values import Json
+from cpln_components.providers.declared import Declared
+from cpln_components.providers.naming import path_of
+from cpln_components.providers.ownership import Owner, check_match, check_release, contents_of
+from cpln_components.routes.access import Access
+from cpln_components.routes.declaration import Declaration, declarations
+from cpln_components.routes.program import program
 
 
 async def live_objects(access: Access, declaration: Declaration) -> dict[str, Json] | None:

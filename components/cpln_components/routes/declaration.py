@@ -7,17 +7,17 @@ from typing import Any, Protocol
 
 import pulumi
 
-from ..models.base import Resource, Source, to_api, warnings_of
-from ..models.errors import Fault, InvalidObject
-from ..models.kinds import KINDS, Kind, parse
-from ..models.links import Link, links_of
-from ..models.values import Path
-from ..providers.base import Json, has_pending
-from ..providers.naming import path_of, state_name, title_of
-from ..providers.refusals import secret_fields
-from .options import Lifecycle
-from .outputs import Gated, Resolved, output_of, resolve
-from .program import program
+from cpln_components.models.base import Resource, Source, to_api, warnings_of
+from cpln_components.models.errors import Fault, InvalidObject
+from cpln_components.models.kinds import KINDS, Kind, parse
+from cpln_components.models.links import Link, links_of
+from cpln_components.models.values import Json, Path
+from cpln_components.providers.base import has_pending
+from cpln_components.providers.naming import path_of, state_name, title_of
+from cpln_components.providers.refusals import secret_fields
+from cpln_components.routes.options import Lifecycle
+from cpln_components.routes.outputs import Gated, Resolved, output_of, resolve
+from cpln_components.routes.program import program
 
 _DEFAULT_TIMEOUT_S = 300
 _TIMEOUT_PER_OBJECT_S = 1

@@ -6,20 +6,21 @@ from pathlib import Path
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.base import UNKNOWN
-from ..providers.base import Json, digest, has_pending
-from ..providers.edits import REDEPLOY_TAG, check_replace
-from ..providers.files import FileProvider
-from ..providers.ownership import Owner
-from ..providers.refusals import secret_values
-from .access import Access
-from .claims import check_claim, check_nothing_kept_inside, live_objects
-from .declaration import Declaration, Placed
-from .outputs import as_input
-from .program import program
-from .readiness import can_be_ready
-from .resources import checked_namespace, namespace_for, resource_for
+from cpln_components.errors import CplnError
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.values import Json
+from cpln_components.providers.base import digest, has_pending
+from cpln_components.providers.edits import REDEPLOY_TAG, check_replace
+from cpln_components.providers.files import FileProvider
+from cpln_components.providers.ownership import Owner
+from cpln_components.providers.refusals import secret_values
+from cpln_components.routes.access import Access
+from cpln_components.routes.claims import check_claim, check_nothing_kept_inside, live_objects
+from cpln_components.routes.declaration import Declaration, Placed
+from cpln_components.routes.outputs import as_input
+from cpln_components.routes.program import program
+from cpln_components.routes.readiness import can_be_ready
+from cpln_components.routes.resources import checked_namespace, namespace_for, resource_for
 
 
 class FilesRoute:

@@ -5,11 +5,11 @@ from typing import Any
 
 import pulumi
 
-from ..client import ApiError, Client, Credentials
-from ..providers.accounts import KeyProvider
-from .access import Access
-from .outputs import Gated, value_of
-from .program import in_thread, program, wait_out
+from cpln_components.client import ApiError, Client, Credentials
+from cpln_components.providers.accounts import KeyProvider
+from cpln_components.routes.access import Access
+from cpln_components.routes.outputs import Gated, value_of
+from cpln_components.routes.program import in_thread, program, wait_out
 
 _LONGEST_DELAY_S = 60
 

@@ -6,12 +6,12 @@ from urllib.parse import quote
 
 import pulumi
 
-from ..client import Client, NotFound
-from ..errors import CplnError
-from ..models.base import UNKNOWN
-from .access import Access
-from .outputs import output_of
-from .program import program
+from cpln_components.client import Client, NotFound
+from cpln_components.errors import CplnError
+from cpln_components.models.base import UNKNOWN
+from cpln_components.routes.access import Access
+from cpln_components.routes.outputs import output_of
+from cpln_components.routes.program import program
 
 
 def lookup(access: Access, what: str, read: Callable[[Client], object]) -> pulumi.Output[Any]:

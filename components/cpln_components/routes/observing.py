@@ -5,13 +5,13 @@ from typing import Any
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.base import UNKNOWN
-from ..providers.base import Json
-from .access import Access
-from .declaration import Declaration, Placed
-from .outputs import output_of
-from .program import program, ticks
+from cpln_components.errors import CplnError
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.values import Json
+from cpln_components.routes.access import Access
+from cpln_components.routes.declaration import Declaration, Placed
+from cpln_components.routes.outputs import output_of
+from cpln_components.routes.program import program, ticks
 
 
 def observed(

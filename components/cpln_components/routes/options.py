@@ -6,7 +6,7 @@ from typing import Literal, Self, TypedDict, get_args
 
 import pulumi
 
-from ..errors import CplnError
+from cpln_components.errors import CplnError
 
 Wait = Literal["accepted", "ready", "none"]
 _SWITCHES = ("keep", "adopt", "allow_replace", "allow_delete")
@@ -90,7 +90,7 @@ def check_waiting(title: str, wait: object, timeout_s: object) -> None:
 
 
 def checked_waivers(title: str, waive: object) -> dict[str, str]:
-    if waive is None:
+    if not waive:
         return {}
     if not isinstance(waive, Mapping) or not all(isinstance(r, str) and r.strip() for r in waive.values()):
         raise CplnError(

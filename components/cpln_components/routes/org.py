@@ -5,14 +5,14 @@ from typing import Self
 
 import pulumi
 
-from ..errors import CplnError
-from ..models.base import NAME
-from ..providers.base import Json
-from . import lookups
-from .access import Access, access_for
-from .api import ApiRoute, always_exists
-from .declaration import Route
-from .options import Defaults, Wait, check_waiting
+from cpln_components.errors import CplnError
+from cpln_components.models.base import NAME
+from cpln_components.models.values import Json
+from cpln_components.routes import lookups
+from cpln_components.routes.access import Access, access_for
+from cpln_components.routes.api import ApiRoute, always_exists
+from cpln_components.routes.declaration import Route
+from cpln_components.routes.options import Defaults, Wait, check_waiting
 
 _API_ONLY_KINDS = ("mk8s", "serviceaccount", "agent")
 _NO_DEFAULTS = Defaults()
@@ -80,7 +80,9 @@ class Org:
         Without `provider`, each object uses its parent's, or else one made by `cluster_provider`.
         `namespace` holds them all, in place of one for the org and one for each GVC.
         """
-        from .operator.route import OperatorRoute  # the other routes never load the Kubernetes libraries
+        from cpln_components.routes.operator.route import (
+            OperatorRoute,  # the other routes never load the Kubernetes libraries
+        )
 
         access = access_for(token_key)
         route = OperatorRoute(access, provider, namespace, create_namespaces)
@@ -99,7 +101,7 @@ class Org:
         token_key: str | None = None,
     ) -> Self:
         """Objects become custom resources in `folder`, for Argo CD or Flux. Secrets go through the API."""
-        from .files import FilesRoute
+        from cpln_components.routes.files import FilesRoute
 
         access = access_for(token_key)
         route = FilesRoute(access, folder, namespace)

@@ -11,8 +11,8 @@ from typing import Any
 
 import pulumi
 
-from ..models.base import UNKNOWN, map_pending
-from ..models.values import Path
+from cpln_components.models.base import UNKNOWN, map_pending
+from cpln_components.models.values import Path
 
 
 @dataclass

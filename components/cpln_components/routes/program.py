@@ -13,7 +13,7 @@ import pulumi
 from pulumi.runtime.mocks import MockMonitor
 from pulumi.runtime.settings import get_monitor
 
-from ..errors import CplnError
+from cpln_components.errors import CplnError
 
 T = TypeVar("T")
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 
-from ..errors import CplnError
-from ..models.kinds import KINDS
-from ..providers.base import Json
-from .access import Access
-from .declaration import Declaration
-from .program import wait_out
+from cpln_components.errors import CplnError
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.values import Json
+from cpln_components.routes.access import Access
+from cpln_components.routes.declaration import Declaration
+from cpln_components.routes.program import wait_out
 
 Obstacle = Callable[[], Awaitable[str | None]]
 

@@ -1,20 +1,25 @@
 """The custom resource for an object, as the operator and files routes both write it."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..errors import CplnError
-from ..manifests.custom_resources import to_custom_resource
-from ..manifests.names import OPERATOR_NAMESPACE, POLICY_ANNOTATION, default_namespace
-from ..models.base import UNKNOWN
-from ..models.shapes import Shape, fields_of, shape_of
-from ..providers.base import Json, has_pending
-from ..providers.ownership import OWNER_TAG, Owner
-from .declaration import Declaration
+from cpln_components.errors import CplnError
+from cpln_components.manifests.custom_resources import to_custom_resource
+from cpln_components.manifests.names import default_namespace, is_namespace
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.cluster_names import (
+    OPERATOR_NAMESPACE,
+    OWNER_TAG,
+    POLICY_ANNOTATION,
+    WAIVERS_ANNOTATION,
+)
+from cpln_components.models.shapes import Shape, fields_of, shape_of
+from cpln_components.models.values import Json
+from cpln_components.providers.base import has_pending
+from cpln_components.providers.ownership import Owner
+from cpln_components.routes.declaration import Declaration
 
-WAIVERS = "cpln-components/waivers"
 _CLOSED_FIREWALL = {
     "external": {"inboundAllowCIDR": [], "outboundAllowCIDR": [], "outboundAllowHostname": []},
     "internal": {"inboundAllowType": "none", "inboundAllowWorkload": []},
@@ -24,7 +29,7 @@ _CLOSED_FIREWALL = {
 def checked_namespace(namespace: str | None) -> str | None:
     if namespace is None:
         return None
-    if not isinstance(namespace, str) or not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+    if not is_namespace(namespace):
         raise CplnError(
             f"The namespace {namespace!r} must be plain text of up to 63 lower-case letters, digits and "
             "hyphens."
@@ -55,9 +60,12 @@ def resource_for(declaration: Declaration, body: Json, namespace: str, owner: Ow
     annotations[OWNER_TAG] = tag  # the tag follows edits in the console; this does not
     if declaration.lifecycle.keep:
         annotations[POLICY_ANNOTATION] = "keep"
-    if declaration.lifecycle.waivers:
-        annotations[WAIVERS] = json.dumps(declaration.lifecycle.waivers, sort_keys=True)
+    annotations |= waivers_annotation(declaration.lifecycle.waivers)
     return resource
+
+
+def waivers_annotation(waivers: Mapping[str, str]) -> dict[str, str]:
+    return {WAIVERS_ANNOTATION: json.dumps(waivers, sort_keys=True)} if waivers else {}
 
 
 def _native_secret(org: str, body: Json, namespace: str) -> Json:

@@ -3,7 +3,7 @@
 It shares no code with the library: two independent readings of the API check each other.
 """
 
-from .control import ApiControl, ControlError, Request
-from .server import ApiServer
+from cpln_sandbox.api.control import ApiControl, ControlError, Request
+from cpln_sandbox.api.server import ApiServer
 
 __all__ = ["ApiControl", "ApiServer", "ControlError", "Request"]

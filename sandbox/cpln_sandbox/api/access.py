@@ -4,12 +4,12 @@ import base64
 import secrets
 import time
 
-from .kinds import implied_permissions
-from .links import Address
-from .queries import matches
-from .replies import Json, Refusal, timestamp
-from .state import Entry, Key, Org, World
-from .trees import each
+from cpln_sandbox.api.kinds import implied_permissions
+from cpln_sandbox.api.links import Address
+from cpln_sandbox.api.queries import matches
+from cpln_sandbox.api.replies import Json, Refusal, timestamp
+from cpln_sandbox.api.state import Entry, Key, Org, World
+from cpln_sandbox.api.trees import each
 
 
 def add_key(

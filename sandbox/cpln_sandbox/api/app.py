@@ -11,12 +11,12 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
 
-from .access import Caller
-from .replies import Refusal, Reply
-from .rest import Call
-from .state import World
-from .steering import Steering, log, org_in, review_token
-from .watching import watch
+from cpln_sandbox.api.access import Caller
+from cpln_sandbox.api.replies import Refusal, Reply
+from cpln_sandbox.api.rest import Call
+from cpln_sandbox.api.state import World
+from cpln_sandbox.api.steering import Steering, log, org_in, review_token
+from cpln_sandbox.api.watching import watch
 
 _SERVICES = (
     "billing-ng",

@@ -7,8 +7,8 @@ from http.client import HTTPConnection
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from .replies import Json
-from .rollouts import START_S, Outcome
+from cpln_sandbox.api.replies import Json
+from cpln_sandbox.api.rollouts import START_S, Outcome
 
 
 class ControlError(Exception):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .replies import Json
-from .trees import each, first, tidy
+from cpln_sandbox.api.replies import Json
+from cpln_sandbox.api.trees import each, first, tidy
 
 _CIPHERS = [
     "ECDHE-ECDSA-AES256-GCM-SHA384",

@@ -2,12 +2,12 @@
 
 import asyncio
 
-from .links import expand
-from .queries import matches
-from .replies import Json, Refusal
-from .rollouts import PICKUP_S, START_S, Launch, Rollout, Run, images_of
-from .state import Entry, Org
-from .trees import each, first
+from cpln_sandbox.api.links import expand
+from cpln_sandbox.api.queries import matches
+from cpln_sandbox.api.replies import Json, Refusal
+from cpln_sandbox.api.rollouts import PICKUP_S, START_S, Launch, Rollout, Run, images_of
+from cpln_sandbox.api.state import Entry, Org
+from cpln_sandbox.api.trees import each, first
 
 _EXECUTION_STATUS = {"pending": "pending", "running": "active", "completed": "successful", "failed": "failed"}
 

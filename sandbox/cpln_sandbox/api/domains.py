@@ -1,9 +1,9 @@
 """Proof that an org owns a domain, and the DNS records that route traffic to it."""
 
-from .links import parse
-from .replies import Json, Refusal
-from .state import Org, World
-from .trees import each, first
+from cpln_sandbox.api.links import parse
+from cpln_sandbox.api.replies import Json, Refusal
+from cpln_sandbox.api.state import Org, World
+from cpln_sandbox.api.trees import each, first
 
 # Enough of the public suffix list for names such as example.co.uk.
 _SECOND_LEVELS = {"ac", "co", "com", "edu", "gov", "net", "org"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Literal
 
-from .replies import Refusal, Reply
+from cpln_sandbox.api.replies import Refusal, Reply
 
 
 @dataclass

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .kinds import KINDS
-from .replies import Json
-from .trees import each, fields
+from cpln_sandbox.api.kinds import KINDS
+from cpln_sandbox.api.replies import Json
+from cpln_sandbox.api.trees import each, fields
 
 _LINK = re.compile(r"/org/([^/]+)(?:(?:/gvc/([^/]+))?/([^/]+)/([^/]+))?")
 _URI = re.compile(r"cpln://(secret|volumeset)/([^./]+)")

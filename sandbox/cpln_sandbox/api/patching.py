@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .replies import Json, Refusal
+from cpln_sandbox.api.replies import Json, Refusal
 
 
 def merge(target: Json, patch: Json) -> Json:

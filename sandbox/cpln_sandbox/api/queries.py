@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .replies import Json, Refusal
-from .trees import each, first
+from cpln_sandbox.api.replies import Json, Refusal
+from cpln_sandbox.api.trees import each, first
 
 PAGE_SIZE = 50
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {

@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import deployments, writes
-from .access import Caller, add_key
-from .kinds import KINDS, implied_permissions
-from .links import Address
-from .patching import merge
-from .queries import page
-from .replies import Json, Refusal, Reply
-from .state import Entry, World
-from .trees import each
+from cpln_sandbox.api import deployments, writes
+from cpln_sandbox.api.access import Caller, add_key
+from cpln_sandbox.api.kinds import KINDS, implied_permissions
+from cpln_sandbox.api.links import Address
+from cpln_sandbox.api.patching import merge
+from cpln_sandbox.api.queries import page
+from cpln_sandbox.api.replies import Json, Refusal, Reply
+from cpln_sandbox.api.state import Entry, World
+from cpln_sandbox.api.trees import each
 
 CLUSTER_START_S = 0.5
 _ROUTE = re.compile(

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from . import defaults
-from .links import Address, expand, link_fields
-from .replies import Json
-from .trees import each, fields, first
+from cpln_sandbox.api import defaults
+from cpln_sandbox.api.links import Address, expand, link_fields
+from cpln_sandbox.api.replies import Json
+from cpln_sandbox.api.trees import each, fields, first
 
 # Numbers and booleans are accepted in quotes. For most, the field's name tells the type.
 _NUMBERS = frozenset(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 from uuid import uuid4
 
-from .replies import Json, timestamp
-from .trees import each
+from cpln_sandbox.api.replies import Json, timestamp
+from cpln_sandbox.api.trees import each
 
 PICKUP_S = 0.1  # until a location has heard of a write, and still reports the state before it
 START_S = 0.3

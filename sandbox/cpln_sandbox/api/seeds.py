@@ -5,13 +5,13 @@ import re
 from typing import Any
 from uuid import uuid4
 
-from .access import add_key
-from .kinds import KINDS
-from .links import Address
-from .replies import Refusal
-from .server_fields import complete
-from .state import Entry, Org, World
-from .writes import store
+from cpln_sandbox.api.access import add_key
+from cpln_sandbox.api.kinds import KINDS
+from cpln_sandbox.api.links import Address
+from cpln_sandbox.api.replies import Refusal
+from cpln_sandbox.api.server_fields import complete
+from cpln_sandbox.api.state import Entry, Org, World
+from cpln_sandbox.api.writes import store
 
 DEPLOYER = "deployer"
 _LOCATIONS = {

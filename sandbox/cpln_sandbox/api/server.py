@@ -7,10 +7,10 @@ from typing import Self
 
 import uvicorn
 
-from .app import App
-from .control import ApiControl
-from .seeds import add_org
-from .state import World
+from cpln_sandbox.api.app import App
+from cpln_sandbox.api.control import ApiControl
+from cpln_sandbox.api.seeds import add_org
+from cpln_sandbox.api.state import World
 
 
 def _is_news(record: logging.LogRecord) -> bool:

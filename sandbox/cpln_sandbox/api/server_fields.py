@@ -3,12 +3,12 @@
 import hashlib
 from uuid import uuid4
 
-from .domains import domain_status
-from .kinds import KINDS
-from .links import Address
-from .replies import Json, timestamp
-from .state import Org, World
-from .trees import each, first
+from cpln_sandbox.api.domains import domain_status
+from cpln_sandbox.api.kinds import KINDS
+from cpln_sandbox.api.links import Address
+from cpln_sandbox.api.replies import Json, timestamp
+from cpln_sandbox.api.state import Org, World
+from cpln_sandbox.api.trees import each, first
 
 _SECRET_TAGS = {
     "aws": "cpln/aws.accessKeyPrefix",

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from uuid import uuid4
 
-from .faults import Fault
-from .links import Address
-from .replies import Json, Refusal
-from .rollouts import Behaviour, Rollout
+from cpln_sandbox.api.faults import Fault
+from cpln_sandbox.api.links import Address
+from cpln_sandbox.api.replies import Json, Refusal
+from cpln_sandbox.api.rollouts import Behaviour, Rollout
 
 LOG_LIMIT = 200_000
 

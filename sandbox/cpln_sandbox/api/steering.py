@@ -3,16 +3,16 @@
 from typing import Any, get_args
 from urllib.parse import parse_qsl
 
-from . import seeds
-from .access import Caller, live_key, set_keys
-from .deployments import announce, locations_of
-from .faults import Fault
-from .links import Address, expand, parse
-from .replies import Json, Refusal
-from .rest import Call
-from .rollouts import Behaviour, Outcome
-from .state import Org, World
-from .trees import first
+from cpln_sandbox.api import seeds
+from cpln_sandbox.api.access import Caller, live_key, set_keys
+from cpln_sandbox.api.deployments import announce, locations_of
+from cpln_sandbox.api.faults import Fault
+from cpln_sandbox.api.links import Address, expand, parse
+from cpln_sandbox.api.replies import Json, Refusal
+from cpln_sandbox.api.rest import Call
+from cpln_sandbox.api.rollouts import Behaviour, Outcome
+from cpln_sandbox.api.state import Org, World
+from cpln_sandbox.api.trees import first
 
 CONSOLE = "console"
 

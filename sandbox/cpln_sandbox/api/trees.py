@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from .replies import Json
+from cpln_sandbox.api.replies import Json
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from uuid import uuid4
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from .access import Caller, live_key
-from .links import Address
-from .replies import Refusal, timestamp
-from .state import World
-from .trees import each
+from cpln_sandbox.api.access import Caller, live_key
+from cpln_sandbox.api.links import Address
+from cpln_sandbox.api.replies import Refusal, timestamp
+from cpln_sandbox.api.state import World
+from cpln_sandbox.api.trees import each
 
 # Registering brings no frame. But a real rollout lasts long enough to send several afterwards, while the
 # sandbox's may be over before the client has connected. One late frame stands for those.

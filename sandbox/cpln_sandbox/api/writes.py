@@ -3,15 +3,15 @@
 import re
 import time
 
-from .deployments import roll_out
-from .domains import check_ownership
-from .kinds import COMMON_FIELDS, KINDS, ORDER, SERVER_FIELDS
-from .links import Address, references
-from .replies import Json, Refusal
-from .rewrites import rewrite
-from .server_fields import complete
-from .state import Entry, Org, World
-from .trees import each, first, tidy
+from cpln_sandbox.api.deployments import roll_out
+from cpln_sandbox.api.domains import check_ownership
+from cpln_sandbox.api.kinds import COMMON_FIELDS, KINDS, ORDER, SERVER_FIELDS
+from cpln_sandbox.api.links import Address, references
+from cpln_sandbox.api.replies import Json, Refusal
+from cpln_sandbox.api.rewrites import rewrite
+from cpln_sandbox.api.server_fields import complete
+from cpln_sandbox.api.state import Entry, Org, World
+from cpln_sandbox.api.trees import each, first, tidy
 
 VANISH_S = 0.3
 

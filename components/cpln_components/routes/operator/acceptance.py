@@ -12,18 +12,19 @@ from dataclasses import dataclass, field
 
 import pulumi
 
-from ...errors import CplnError
-from ...manifests.metadata import annotations_of
-from ...manifests.names import API_VERSION
-from ...providers.base import Json
-from ...providers.edits import timestamp
-from ...providers.refusals import redacted, refusal, secret_values
-from ..declaration import Declaration
-from ..program import wait_out
-from .cluster import Cluster, KubeError
-from .drift import drift_in_cluster, restoring_patch, synced_object
-from .plan import Plan
-from .site import Site, collection
+from cpln_components.client.errors import ApiError, passing
+from cpln_components.errors import CplnError
+from cpln_components.manifests.metadata import annotations_of
+from cpln_components.models.cluster_names import API_VERSION, HEALTH_ANNOTATION, HEALTH_MESSAGE_ANNOTATION
+from cpln_components.models.values import Json
+from cpln_components.providers.edits import timestamp
+from cpln_components.providers.refusals import redacted, refusal, secret_values
+from cpln_components.routes.declaration import Declaration
+from cpln_components.routes.operator.cluster import Cluster, KubeError
+from cpln_components.routes.operator.drift import drift_in_cluster, restoring_patch, synced_object
+from cpln_components.routes.operator.plan import Plan
+from cpln_components.routes.operator.site import Site, collection
+from cpln_components.routes.program import wait_out
 
 _NEW_KEY_S = 20
 """How long a 401 or 403 may only mean that a new key or grant has not spread yet."""
@@ -103,11 +104,11 @@ class Acceptance:
             if isinstance(verdict, str):
                 return self._judge(verdict, waited)
             late = waited > min(10, self.declaration.timeout_s / 2)
-            cause = await self.site.obstacle(self.declaration.kind, self.declaration.org) if late else None
-            return (
-                cause
-                or "the operator has not come to it. It may be busy, or Control Plane may be slow to answer."
-            )
+            if late and (
+                cause := await self.site.recent_obstacle(self.declaration.kind, self.declaration.org)
+            ):
+                return cause
+            return "the operator has not come to it. It may be busy, or Control Plane may be slow to answer."
 
         what = f"Control Plane to accept {self.declaration.title}"
         await wait_out(obstacle, what, self.declaration.timeout_s)
@@ -126,10 +127,7 @@ class Acceptance:
             and int(holder["metadata"]["resourceVersion"]) > generation
         ):
             notes = annotations_of(holder)  # a new shadow has only these for a whole interval
-            return (
-                notes.get("cpln.io/sync-health-message")
-                or notes.get("cpln.io/sync-health-status") == "Healthy"
-            )
+            return notes.get(HEALTH_MESSAGE_ANNOTATION) or notes.get(HEALTH_ANNOTATION) == "Healthy"
         if (status or {}).get("lastSyncedGeneration", -1) >= generation:
             return True
         if status and status.get("lastProcessedGeneration", -1) >= generation:
@@ -144,13 +142,13 @@ class Acceptance:
         status, reply = int(match[1]), {"message": match[2].strip()}
         with suppress(ValueError, TypeError):
             reply |= json.loads(match[2])
-        throttled = status == 429 and "quota" not in str(reply["message"]).lower()
+        message = str(reply["message"])
         patience_s = _NEW_KEY_S if status in (401, 403) else _VANISHING_S if self.plan.replacing else 0
-        if status >= 500 or status == 409 or throttled or waited_s < patience_s:
-            return f"Control Plane keeps answering {status}: {redacted(str(reply['message']), secrets)}"
+        if passing(ApiError("the operator", status, message)) or status == 409 or waited_s < patience_s:
+            return f"Control Plane keeps answering {status}: {redacted(message, secrets)}"
         if status in (401, 403):
             reply["message"] = (
-                f"{reply['message']}. The operator's key is revoked, or its account lacks the permission."
+                f"{message}. The operator's key is revoked, or its account lacks the permission."
             )
         raise refusal(self.declaration.title, status, reply, secrets=secrets)
 

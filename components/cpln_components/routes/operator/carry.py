@@ -4,15 +4,16 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...errors import CplnError
-from ...models.base import UNKNOWN
-from ...providers import shares
-from ...providers.base import Json, has_pending
-from ...providers.edits import REDEPLOY_TAG, needs_redeploy, timestamp, with_unmanaged
-from ..access import Access
-from ..declaration import Declaration
-from ..program import program
-from .drift import synced_object
+from cpln_components.errors import CplnError
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.values import Json
+from cpln_components.providers import shares
+from cpln_components.providers.base import has_pending
+from cpln_components.providers.edits import REDEPLOY_TAG, needs_redeploy, timestamp, with_unmanaged
+from cpln_components.routes.access import Access
+from cpln_components.routes.declaration import Declaration
+from cpln_components.routes.operator.drift import synced_object
+from cpln_components.routes.program import program
 
 _PARTS = "cpln-components/parts"
 _SECRET_REVISIONS = "cpln-components/secret-revisions"

@@ -6,11 +6,11 @@ from typing import Any
 
 import pulumi
 
-from ...errors import CplnError
-from ...providers.base import Json
-from ..outputs import output_of
-from ..program import in_thread, program
-from .kubeconfig import Connection, NotKnownYet, Unreachable
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Json
+from cpln_components.routes.operator.kubeconfig import Connection, NotKnownYet, Unreachable
+from cpln_components.routes.outputs import output_of
+from cpln_components.routes.program import in_thread, program
 
 _ATTEMPTS = 4
 

@@ -6,12 +6,11 @@ and list positions that were declared, so it misses an added variable or an open
 
 from collections.abc import Mapping
 
-from ...manifests.custom_resources import from_custom_resource
-from ...manifests.native_secrets import UNSYNCED_ANNOTATION
-from ...models.compare import differences
-from ...providers.base import Json
-from ...providers.edits import without_operator_tags
-from ...providers.ownership import OWNER_TAG
+from cpln_components.manifests.custom_resources import from_custom_resource
+from cpln_components.manifests.native_secrets import UNSYNCED_ANNOTATION
+from cpln_components.models.cluster_names import OWNER_TAG
+from cpln_components.models.compare import differences
+from cpln_components.models.values import Json
 
 _NOT_THE_OBJECT = ("apiVersion", "kind", "metadata", "status")
 
@@ -39,10 +38,7 @@ def drift_in_control_plane(org: str, wanted: Json, live: Json | None) -> list[st
         for name, value in synced_object(wanted).items()
         if name != "data" or wanted["kind"] != "Secret"
     }
-    found = [
-        str(each)
-        for each in differences(declared, without_operator_tags(live), org=org, gvc=wanted.get("gvc"))
-    ]
+    found = [str(each) for each in differences(declared, live, org=org, gvc=wanted.get("gvc"))]
     return found + [f"the tag {OWNER_TAG} was removed"] * (OWNER_TAG not in (live.get("tags") or {}))
 
 

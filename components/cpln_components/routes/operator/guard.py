@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...errors import CplnError
-from ...manifests.custom_resources import from_custom_resource, org_of
-from ...manifests.metadata import annotations_of
-from ...manifests.names import MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, POLICY_ANNOTATION
-from ...models.base import UNKNOWN
-from ...providers.base import Json
-from ...providers.ownership import OWNER_TAG, Owner, check_match, check_release
-from ..claims import view_of
-from ..declaration import Declaration
+from cpln_components.errors import CplnError
+from cpln_components.manifests.custom_resources import from_custom_resource, org_of
+from cpln_components.manifests.metadata import annotations_of
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.cluster_names import (
+    MANAGED_BY_LABEL,
+    MANAGED_BY_OPERATOR,
+    OWNER_TAG,
+    POLICY_ANNOTATION,
+)
+from cpln_components.models.values import Json
+from cpln_components.providers.ownership import Owner, check_match, check_release
+from cpln_components.routes.claims import view_of
+from cpln_components.routes.declaration import Declaration
 
 PROVIDER = "cpln-components/provider"
 

@@ -14,11 +14,11 @@ from lightkube.config.kubeconfig import SERVICE_ACCOUNT, KubeConfig
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from ...errors import CplnError
-from ...manifests.kubeconfig import single_context
-from ...models.base import UNKNOWN
-from ...providers.base import plain
-from ..outputs import value_of
+from cpln_components.errors import CplnError
+from cpln_components.manifests.kubeconfig import single_context
+from cpln_components.models.base import UNKNOWN
+from cpln_components.providers.base import plain
+from cpln_components.routes.outputs import value_of
 
 Entry = Mapping[str, Any]
 

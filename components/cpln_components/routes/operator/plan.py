@@ -1,32 +1,33 @@
 """Decides what to write for one object, from what the cluster and Control Plane hold."""
 
+import asyncio
 import json
 from dataclasses import dataclass
 from typing import Any
 
 import pulumi
 
-from ...errors import CplnError
-from ...manifests.metadata import annotations_of
-from ...manifests.names import metadata_for
-from ...models.base import UNKNOWN
-from ...models.values import dotted
-from ...providers.base import Json, digest, has_pending
-from ...providers.edits import check_replace, timestamp
-from ...providers.ownership import Owner
-from ...providers.refusals import redacted, secret_values
-from ..access import Access
-from ..claims import check_claim, check_nothing_kept_inside, live_objects
-from ..declaration import Declaration
-from ..outputs import value_of
-from ..program import program
-from ..resources import resource_for
-from . import guard
-from .carry import Carry
-from .drift import drift_in_cluster, drift_in_control_plane, synced_object
-from .provider import Manifest
-from .schema import opened, uncarried
-from .site import Installation, Site
+from cpln_components.errors import CplnError
+from cpln_components.manifests.metadata import annotations_of
+from cpln_components.manifests.names import metadata_for
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.values import Json, dotted
+from cpln_components.providers.base import digest, has_pending
+from cpln_components.providers.edits import check_replace, timestamp
+from cpln_components.providers.ownership import Owner
+from cpln_components.providers.refusals import redacted, secret_values
+from cpln_components.routes.access import Access
+from cpln_components.routes.claims import check_claim, check_nothing_kept_inside, live_objects
+from cpln_components.routes.declaration import Declaration
+from cpln_components.routes.operator import guard
+from cpln_components.routes.operator.carry import Carry
+from cpln_components.routes.operator.drift import drift_in_cluster, drift_in_control_plane, synced_object
+from cpln_components.routes.operator.kube_object import KubeObject
+from cpln_components.routes.operator.schema import opened, uncarried
+from cpln_components.routes.operator.site import Installation, Site
+from cpln_components.routes.outputs import value_of
+from cpln_components.routes.program import program
+from cpln_components.routes.resources import resource_for
 
 DECLARED = "cpln-components/declared"
 """A fingerprint of what was last written, which tells drift from an edit to the program."""
@@ -77,7 +78,7 @@ class Planner:
     installation: Installation | None
     declaration: Declaration
     namespace: str
-    namespace_patch: Manifest | None
+    namespace_patch: KubeObject | None
     component: pulumi.Resource
 
     async def plan(self) -> Plan:
@@ -85,8 +86,9 @@ class Planner:
         body = (await declaration.resolved).value
         if self.installation:
             await self.installation.connected.urn.future()
-        holder = await self.site.holder(self.namespace, self.namespace_patch)
-        listed = await live_objects(self.access, declaration)
+        holder, listed = await asyncio.gather(
+            self.site.holder(self.namespace, self.namespace_patch), live_objects(self.access, declaration)
+        )
         live = (listed or {}).get(declaration.name)
         owner = Owner(
             program().stack, holder or await self._likely_holder(live), life.keep, declaration.shared

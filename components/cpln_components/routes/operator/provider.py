@@ -7,8 +7,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..outputs import Gated
-from ..program import program
+from cpln_components.routes.program import program
 
 _ANY_TYPE = "kubernetes:core/v1:Namespace"
 
@@ -66,14 +65,3 @@ def provider_for(
         )
 
     return resource.get_provider(_ANY_TYPE) or fallback or program().once("kubernetes provider", make)
-
-
-class Manifest(Gated):
-    """Any Kubernetes object, from plain data. The SDK's generic class has no top-level `org`."""
-
-    def __init__(
-        self, type_: str, name: str, fields: Mapping[str, Any], opts: pulumi.ResourceOptions
-    ) -> None:
-        group, _, kind = type_.partition(":")
-        typed = {"apiVersion": group.removeprefix("core/"), "kind": kind.removesuffix("Patch")}
-        super().__init__(f"kubernetes:{type_}", name, {**fields, **typed}, opts)

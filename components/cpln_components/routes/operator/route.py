@@ -4,22 +4,24 @@ from typing import Any
 
 import pulumi
 
-from ...errors import CplnError
-from ...manifests.names import API_VERSION, metadata_for
-from ...models.base import UNKNOWN
-from ...providers.base import Json
-from ...providers.edits import immutable_paths
-from ...providers.refusals import secret_fields
-from ...providers.shares import SHARED_FIELD
-from ..access import Access
-from ..declaration import Declaration, Placed
-from ..outputs import as_input, output_of, spread
-from ..program import program
-from ..resources import checked_namespace, namespace_for
-from .acceptance import Acceptance
-from .plan import REVISION, Plan, Planner
-from .provider import ClusterProvider, Manifest, provider_for
-from .site import Installation, site_of
+from cpln_components.errors import CplnError
+from cpln_components.manifests.names import metadata_for
+from cpln_components.models.base import UNKNOWN
+from cpln_components.models.cluster_names import API_VERSION
+from cpln_components.models.values import Json
+from cpln_components.providers.edits import immutable_paths
+from cpln_components.providers.refusals import secret_fields
+from cpln_components.providers.shares import SHARED_FIELD
+from cpln_components.routes.access import Access
+from cpln_components.routes.declaration import Declaration, Placed
+from cpln_components.routes.operator.acceptance import Acceptance
+from cpln_components.routes.operator.kube_object import KubeObject
+from cpln_components.routes.operator.plan import REVISION, Plan, Planner
+from cpln_components.routes.operator.provider import ClusterProvider, provider_for
+from cpln_components.routes.operator.site import Installation, site_of
+from cpln_components.routes.outputs import as_input, output_of, spread
+from cpln_components.routes.program import program
+from cpln_components.routes.resources import checked_namespace, namespace_for
 
 
 class OperatorRoute:
@@ -72,11 +74,10 @@ class OperatorRoute:
             replace_on_changes=immutable_paths(kind.name) if life.allow_replace else None,
             delete_before_replace=life.allow_replace or None,
         )
-        resource = Manifest(
-            "core/v1:Secret" if is_secret else f"{API_VERSION}:{kind.crd_kind}",
-            declaration.state_name,
-            spread(program().task(inputs()), _fields(declaration)),
-            options,
+        version, crd_kind = ("v1", "Secret") if is_secret else (API_VERSION, kind.crd_kind)
+        fields = spread(program().task(inputs()), _fields(declaration))
+        resource = KubeObject(
+            declaration.state_name, {**fields, "apiVersion": version, "kind": crd_kind}, options
         )
 
         async def acceptance() -> Acceptance | None:

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import Any
 
-from ...models.kinds import KINDS
-from ...models.values import Path
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.values import Json, Path
 
-Json = dict[str, Any]
-
-_OPEN = "x-kubernetes-preserve-unknown-fields"
+OPEN = "x-kubernetes-preserve-unknown-fields"
 _TYPES = {
     "string": (str,),
     "boolean": (bool,),
@@ -33,7 +30,7 @@ def opened(crd: Json) -> Json:
 
 
 def _open(node: Json, steps: list[str]) -> None:
-    if node.get(_OPEN) or "additionalProperties" in node:
+    if node.get(OPEN) or "additionalProperties" in node:
         return
     name, properties = steps[0].removesuffix("[]"), node.setdefault("properties", {})
     below = properties.get(name, {})
@@ -41,7 +38,7 @@ def _open(node: Json, steps: list[str]) -> None:
     if len(steps) > 1 and below.get("type") == "object":
         _open(below, steps[1:])
     else:
-        properties[name] = {_OPEN: True}
+        properties[name] = {OPEN: True}
 
 
 def uncarried(crd: Json, resource: Json) -> list[Path]:
@@ -63,5 +60,5 @@ def _uncarried(node: Json, value: object, path: Path) -> Iterator[Path]:
             below = node.get("properties", {}).get(name, node.get("additionalProperties"))
             if isinstance(below, dict):
                 yield from _uncarried(below, item, (*path, name))
-            elif not below and not node.get(_OPEN):
+            elif not below and not node.get(OPEN):
                 yield (*path, name)

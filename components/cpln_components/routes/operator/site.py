@@ -1,23 +1,31 @@
 """One cluster as the operator route sees it: its namespaces, its resources and the operator's state."""
 
 import math
+import time
 from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any
 
 import pulumi
 
-from ...manifests.names import API_VERSION, MANAGED_BY_LABEL, MANAGED_BY_OPERATOR, OPERATOR_NAMESPACE
-from ...models.kinds import Kind
-from ...providers.base import Json, digest
-from ..declaration import Declaration, declarations
-from ..outputs import value_of
-from ..program import program, wait_out
-from .cluster import Cluster, KubeError, cluster_of
-from .provider import Manifest
+from cpln_components.models.cluster_names import (
+    API_VERSION,
+    MANAGED_BY_LABEL,
+    MANAGED_BY_OPERATOR,
+    OPERATOR_DEPLOYMENT,
+    OPERATOR_NAMESPACE,
+)
+from cpln_components.models.kinds import Kind
+from cpln_components.models.values import Json
+from cpln_components.providers.base import digest
+from cpln_components.routes.declaration import Declaration, declarations
+from cpln_components.routes.operator.cluster import Cluster, KubeError, cluster_of
+from cpln_components.routes.operator.kube_object import KubeObject
+from cpln_components.routes.outputs import value_of
+from cpln_components.routes.program import program, wait_out
 
-DEPLOYMENT = f"/apis/apps/v1/namespaces/{OPERATOR_NAMESPACE}/deployments/operator"
 DEFAULT_INTERVAL_S = 30
+_RECENT_S = 5
 _PULL_COST_S = 0.1
 """The operator's one worker for a kind makes two calls for each object, each interval."""
 
@@ -43,24 +51,29 @@ class Site:
     def cluster(self) -> Awaitable[Cluster | None]:
         return cluster_of(self.provider)
 
-    def namespace(self, name: str) -> Manifest:
+    def namespace(self, name: str) -> KubeObject:
         """A patch creates and never deletes; deleting a namespace would delete other stacks' objects."""
         options = pulumi.ResourceOptions(provider=self.provider, retain_on_delete=True)
         state_name = f"{self.provider.pulumi_resource_name}/{name}"
+        body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
         return program().once(
-            (self, "namespace", name),
-            lambda: Manifest("core/v1:NamespacePatch", state_name, {"metadata": {"name": name}}, options),
+            (self, "namespace", name), lambda: KubeObject(state_name, body, options, patch=True)
         )
 
-    def holder(self, namespace: str, patch: Manifest | None) -> Awaitable[str | None]:
+    def holder(self, namespace: str, patch: KubeObject | None) -> Awaitable[str | None]:
         """A namespace's UID stands for it and its cluster. None until it exists."""
 
-        async def read() -> str | None:
-            if patch is not None:
-                await patch.written()
+        async def metadata() -> Json:
             cluster = await self.cluster()
             found = await cluster.get(f"/api/v1/namespaces/{namespace}") if cluster else None
-            return f"k8s-{digest(found['metadata']['uid'])}" if found else None
+            return dict(found["metadata"]) if found else {}
+
+        async def read() -> str | None:
+            found = await metadata()  # first, so that objects are planned while the provider starts
+            if patch is not None and (not found or found.get("deletionTimestamp")):
+                await patch.written()
+                found = await metadata()
+            return f"k8s-{digest(found['uid'])}" if found else None
 
         return program().task_once((self, "holder", namespace), read)
 
@@ -131,6 +144,13 @@ class Site:
         key = (self, "operator", kind.name, org, patient, declaration.lifecycle.timeout_s)
         return program().task_once(key, lambda: wait_out(obstacle, what, declaration.timeout_s))
 
+    def recent_obstacle(self, kind: Kind, org: str) -> Awaitable[str | None]:
+        """`obstacle`, asked once in a while however many objects wait."""
+        period = time.monotonic() // _RECENT_S
+        return program().task_once(
+            (self, "obstacle", kind.name, org, period), lambda: self.obstacle(kind, org)
+        )
+
     async def obstacle(self, kind: Kind, org: str) -> str | None:
         """Why the operator would write no status at all, as far as the caller may look."""
         cluster = await self.cluster()
@@ -140,7 +160,7 @@ class Site:
                 f"there is no credentials Secret {OPERATOR_NAMESPACE}/{org}. "
                 f"Create it with operator.connect({org!r}) or `cpln operator install`."
             )
-        deployment = await cluster.peek(DEPLOYMENT)
+        deployment = await cluster.peek(OPERATOR_DEPLOYMENT)
         if deployment and not deployment.get("status", {}).get("availableReplicas"):
             return _down("it has no running pod")
         managed = _setting(deployment, "MANAGE_KINDS")
@@ -153,7 +173,11 @@ class Site:
         if count * _PULL_COST_S < 1:
             return
         cluster = None if installation else await self.cluster()
-        live = _setting(await cluster.peek(DEPLOYMENT), "RECONCILE_INTERVAL_SECONDS") if cluster else None
+        live = (
+            _setting(await cluster.peek(OPERATOR_DEPLOYMENT), "RECONCILE_INTERVAL_SECONDS")
+            if cluster
+            else None
+        )
         interval_s = installation.interval_s if installation else int(live or DEFAULT_INTERVAL_S)
         if count * _PULL_COST_S > interval_s * 2 / 3:
             pulumi.log.warn(

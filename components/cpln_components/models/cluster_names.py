@@ -1,0 +1,16 @@
+"""The labels, annotations and tags by which the operator and this library know an object."""
+
+API_VERSION = "cpln.io/v1"
+OPERATOR_NAMESPACE = "controlplane"
+OPERATOR_DEPLOYMENT = f"/apis/apps/v1/namespaces/{OPERATOR_NAMESPACE}/deployments/operator"
+MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
+MANAGED_BY_OPERATOR = "cpln-operator"
+ORG_ANNOTATION = "cpln.io/org"
+NAME_ANNOTATION = "cpln.io/name-replacement"
+POLICY_ANNOTATION = "cpln.io/resource-policy"
+OPERATOR_ANNOTATIONS = (ORG_ANNOTATION, NAME_ANNOTATION, POLICY_ANNOTATION)
+"""The operator copies these from a Secret into the secret's tags, where they mean nothing."""
+HEALTH_ANNOTATION = "cpln.io/sync-health-status"
+HEALTH_MESSAGE_ANNOTATION = "cpln.io/sync-health-message"
+WAIVERS_ANNOTATION = "cpln-components/waivers"
+OWNER_TAG = "cpln.io/owner"
