@@ -20,6 +20,7 @@ from benchmarks.results import (
     OPERATIONS,
     SANDBOX,
     SANDBOX_NO_CLUSTER,
+    WRAPPED,
     Case,
     Results,
 )
@@ -67,7 +68,8 @@ class Benchmark:
                     self._take_turns(route, operation, subjects)
 
     def _subjects(self, box: Sandbox, route: str, size: int) -> list[Subject]:
-        subjects: list[Subject] = [Pulumi(name, box, size, route) for name in (LIBRARY, FLOOR)]
+        programs = [LIBRARY, FLOOR, *[WRAPPED] * self.options.wrapped]
+        subjects: list[Subject] = [Pulumi(name, box, size, route) for name in programs]
         if route == "api" and self.options.tofu:
             subjects.append(Tofu(box, size, self.options.tofu, self.options.tofu_provider))
         if route == "api" and self.options.cpln:

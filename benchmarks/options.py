@@ -38,6 +38,7 @@ def parser() -> argparse.ArgumentParser:
     add(
         "--unthrottled", action="store_true", help="lift the stand-in operator's 20 Kubernetes calls a second"
     )
+    add("--wrapped", action="store_true", help="also the floor with each object in an empty component")
     add("--tofu", type=_program, metavar="PATH", help="OpenTofu, as a peer of the api route")
     add("--tofu-provider", type=_program, metavar="PATH", help="the vendor's Terraform provider")
     add("--cpln", type=_program, metavar="PATH", help="the vendor's CLI, as a peer of the api route")

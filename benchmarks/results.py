@@ -14,7 +14,7 @@ FIRST_UP, PREVIEW, UP, UP_REFRESH, REFRESH, DESTROY = OPERATIONS = (
     "refresh",
     "destroy",
 )
-LIBRARY, FLOOR, TOFU, CLI = SUBJECTS = ("library", "floor", "opentofu", "cpln")
+LIBRARY, FLOOR, WRAPPED, TOFU, CLI = SUBJECTS = ("library", "floor", "wrapped", "opentofu", "cpln")
 IMPORT, SANDBOX, SANDBOX_NO_CLUSTER = "import", "sandbox", "sandbox --no-cluster"
 
 

@@ -87,10 +87,12 @@ class Pulumi(Subject):
         super().__init__(name, box, size)
         program = "library" if name == LIBRARY else f"floor_{route}"
         shutil.copytree(PROGRAMS / program, self.folder, dirs_exist_ok=True)
-        shutil.copy(bodies.__file__, self.folder)
+        for shared in PROGRAMS.glob("*.py"):
+            shutil.copy(shared, self.folder)
         (self.folder / "Pulumi.yaml").write_text(f"name: {self.org}\nruntime: python\n")
         # A plain Python, since the sandbox's own remembers `pip list` and a user's does not.
         self.env |= {"PULUMI_PYTHON_CMD": "python3", "BENCH_ROUTE": route, "BENCH_WORKLOADS": str(size)}
+        self.env["BENCH_SUBJECT"] = name
         self._stack = box.stack(self.folder)
 
     def start(self, args: list[str]) -> "subprocess.Popen[str]":

@@ -5,6 +5,7 @@ import os
 import bodies
 import pulumi
 from provider import Provider
+from wrapping import options
 
 
 class Resource(pulumi.dynamic.Resource):
@@ -12,8 +13,8 @@ class Resource(pulumi.dynamic.Resource):
 
 
 org, provider = f"/org/{os.environ['CPLN_ORG']}", Provider()
-shop = Resource(provider, "shop", {"collection": f"{org}/gvc", "body": bodies.GVC})
+shop = Resource(provider, "shop", {"collection": f"{org}/gvc", "body": bodies.GVC}, options("shop"))
 for number in range(int(os.environ["BENCH_WORKLOADS"])):
     body = bodies.workload(number)
     props = {"collection": f"{org}/gvc/shop/workload", "body": body}
-    Resource(provider, body["name"], props, pulumi.ResourceOptions(depends_on=[shop]))
+    Resource(provider, body["name"], props, options(body["name"], shop))

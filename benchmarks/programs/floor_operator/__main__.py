@@ -5,6 +5,7 @@ from typing import Any
 
 import bodies
 import pulumi
+from wrapping import options
 
 ORG = os.environ["CPLN_ORG"]
 NAMESPACE = f"{ORG}-shop"
@@ -22,7 +23,7 @@ def declare(body: dict[str, Any], after: pulumi.Resource) -> pulumi.Resource:
         f"kubernetes:cpln.io/v1:{body['kind']}",
         body["name"],
         {"apiVersion": "cpln.io/v1", "metadata": metadata, "org": ORG, **fields},
-        pulumi.ResourceOptions(depends_on=[after]),
+        options(body["name"], after),
     )
 
 

@@ -22,6 +22,7 @@ from cpln_components.routes.org import Org
 from cpln_components.routes.outputs import output_of, refer
 from cpln_components.routes.program import program
 from cpln_components.routes.readiness import await_ready, can_be_ready
+from cpln_components.routes.tracking import outputs_tracked_as_one
 
 S = TypeVar("S", bound=Status)
 Text: TypeAlias = str | pulumi.Output[str]
@@ -87,14 +88,17 @@ class Object(pulumi.ComponentResource):
         self._identify(org, model.name, getattr(model, "gvc", None))
         declaration = self._declaration = declaration_of(org, model, options, source)
         declaration.shared, declaration.unmanaged = shared, unmanaged
-        route = org._route_for(declaration.given)
         order.enter(declaration, after)
         declaration.checks += [check] if check else []
         if declaration.lifecycle.keep and declaration.gvc:
             declaration.checks.append(lambda: warn_if_gvc_may_go(org._access, declaration))
-        kind = declaration.kind
+        with outputs_tracked_as_one():
+            self._register(declaration)
+
+    def _register(self, declaration: Declaration) -> None:
+        org, kind = self.org, declaration.kind
         super().__init__(f"cpln:index:{kind.title}", declaration.state_name, None, declaration.lifecycle.opts)
-        placed = self._placed = route.place(declaration, self)
+        placed = self._placed = org._route_for(declaration.given).place(declaration, self)
         order.placed(declaration, placed)
         done = placed.accepted
         if declaration.lifecycle.wait == "ready" and can_be_ready(kind.name):

@@ -1,0 +1,11 @@
+"""What tells the floor from the wrapped floor, which shows the cost of a component by itself."""
+
+import os
+
+import pulumi
+
+
+def options(name: str, *after: pulumi.Resource) -> pulumi.ResourceOptions:
+    wrapped = os.environ["BENCH_SUBJECT"] == "wrapped"
+    parent = pulumi.ComponentResource("bench:index:Object", name) if wrapped else None
+    return pulumi.ResourceOptions(parent=parent, depends_on=list(after))

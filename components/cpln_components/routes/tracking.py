@@ -1,0 +1,38 @@
+"""Keeps a large program's CPU time in step with its size.
+
+Pulumi's SDK ends a program by waiting for its Outputs, and goes through all that are pending each time one
+resolves. With 1,000 objects that took nearly all of the program's time. So an object's Outputs are awaited
+here, once, and the SDK waits for that instead. The first failure still ends the program.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pulumi.runtime.settings import SETTINGS
+
+from cpln_components.routes.outputs import output_of
+from cpln_components.routes.program import program
+
+
+@contextmanager
+def outputs_tracked_as_one() -> Iterator[None]:
+    """For the Outputs made inside. The SDK's list is not public, and without it only speed is lost."""
+    tracked: Any = getattr(SETTINGS, "outputs", set())
+    before = set(tracked)
+    yield
+    made = [future for future in tracked if future not in before]
+    batch: list[asyncio.Future[Any]] = program().once("tracked outputs", list)
+    if made and not batch:
+        output_of(_await_all(batch))
+    batch += made
+    for future in made:
+        tracked.remove(future)
+
+
+async def _await_all(batch: "list[asyncio.Future[Any]]") -> None:
+    """Runs once the code that declares objects has yielded. Those declared later start a new batch."""
+    futures = batch.copy()
+    batch.clear()
+    await asyncio.gather(*futures)
