@@ -69,7 +69,9 @@ class Benchmark:
 
     def _subjects(self, box: Sandbox, route: str, size: int) -> list[Subject]:
         programs = [LIBRARY, FLOOR, *[WRAPPED] * self.options.wrapped]
-        subjects: list[Subject] = [Pulumi(name, box, size, route) for name in programs]
+        subjects: list[Subject] = [
+            Pulumi(name, box, size, route, checkpoints=not self.options.skip_checkpoints) for name in programs
+        ]
         if route == "api" and self.options.tofu:
             subjects.append(Tofu(box, size, self.options.tofu, self.options.tofu_provider))
         if route == "api" and self.options.cpln:
@@ -120,6 +122,7 @@ def main() -> int:
     print(
         f"{os.cpu_count()} cores, load {load:.1f} at the start, Python {platform.python_version()}, "
         f"file backend, {options.latency_ms} ms per API call. Medians, with the range of several runs."
+        + " Pulumi skipped its checkpoints." * options.skip_checkpoints
         + " The operator was unthrottled." * options.unthrottled
         + " The run was cut short." * (not finished)
     )

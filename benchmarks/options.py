@@ -32,6 +32,7 @@ def parser() -> argparse.ArgumentParser:
     add("--repeat-up-to", type=_count, default=100, metavar="SIZE", help="larger sizes run once (100)")
     add("--cycles", type=_count, default=1, metavar="N", help="rounds from first-up to destroy")
     add("--latency-ms", type=int, default=50, metavar="N", help="for each API call (50)")
+    add("--skip-checkpoints", action="store_true", help="Pulumi writes its state once, not at each step")
     add("--no-starts", action="store_true", help="leave out the import and sandbox start times")
     add("--charts", type=Path, metavar="DIR", help="Helm charts in place of the sandbox's own")
     add("--operator-binary", type=_program, metavar="PATH", help="a real operator in place of the stand-in")

@@ -83,7 +83,7 @@ class Pulumi(Subject):
         DESTROY: "destroy --yes --skip-preview",
     }
 
-    def __init__(self, name: str, box: Sandbox, size: int, route: str) -> None:
+    def __init__(self, name: str, box: Sandbox, size: int, route: str, *, checkpoints: bool) -> None:
         super().__init__(name, box, size)
         program = "library" if name == LIBRARY else f"floor_{route}"
         shutil.copytree(PROGRAMS / program, self.folder, dirs_exist_ok=True)
@@ -92,7 +92,7 @@ class Pulumi(Subject):
         (self.folder / "Pulumi.yaml").write_text(f"name: {self.org}\nruntime: python\n")
         # A plain Python, since the sandbox's own remembers `pip list` and a user's does not.
         self.env |= {"PULUMI_PYTHON_CMD": "python3", "BENCH_ROUTE": route, "BENCH_WORKLOADS": str(size)}
-        self.env["BENCH_SUBJECT"] = name
+        self.env |= {"BENCH_SUBJECT": name, "PULUMI_SKIP_CHECKPOINTS": str(not checkpoints).lower()}
         self._stack = box.stack(self.folder)
 
     def start(self, args: list[str]) -> "subprocess.Popen[str]":
