@@ -17,7 +17,7 @@ _UNKNOWNS = {
     "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",  # list
     "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",  # map
 }
-_KIND_OF_TITLE = {kind.title: kind.name for kind in KINDS.values()}
+KIND_OF_TITLE = {kind.title: kind.name for kind in KINDS.values()}
 
 
 def plain(value: Any, *, open_secrets: bool = False, secret: bool = False) -> Any:
@@ -50,7 +50,7 @@ def subject_of(resource_type: str, inputs: Mapping[str, Any]) -> Subject | None:
     if title == "ServiceAccountKey":
         key = {name: inputs.get(name) for name in ("description", "rotation")}
         return from_object({"kind": "serviceaccountkey", "name": inputs.get("account"), **key}, **context)
-    kind = _KIND_OF_TITLE.get(title, title.lower())
+    kind = KIND_OF_TITLE.get(title, title.lower())
     if kind not in (*KINDS, *PART_KINDS):
         return None
     data, keep = inputs.get("object"), inputs.get("keep")

@@ -13,4 +13,6 @@ OPERATOR_ANNOTATIONS = (ORG_ANNOTATION, NAME_ANNOTATION, POLICY_ANNOTATION)
 HEALTH_ANNOTATION = "cpln.io/sync-health-status"
 HEALTH_MESSAGE_ANNOTATION = "cpln.io/sync-health-message"
 WAIVERS_ANNOTATION = "cpln-components/waivers"
+RESTORED_ANNOTATION = "cpln-components/restored"
+"""Changes when there is drift, so that a preview shows an update."""
 OWNER_TAG = "cpln.io/owner"

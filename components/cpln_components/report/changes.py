@@ -9,12 +9,12 @@ from typing import Any
 from cpln_components.guardrails import workloads
 from cpln_components.guardrails.fields import Hidden, matches
 from cpln_components.guardrails.subjects import RBAC_KINDS, Subject, dig
+from cpln_components.models.cluster_names import RESTORED_ANNOTATION
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.values import pending
-from cpln_components.pulumi_values import DYNAMIC, subject_of
+from cpln_components.pulumi_values import DYNAMIC, KIND_OF_TITLE, subject_of
 from cpln_components.report.preview import Step
 
-_RESTORED = "cpln-components/restored"
 _WHOLE = "object"
 _BOOKKEEPING = re.compile(r"^(kind|name|gvc)$|^tags\.(cpln\.io/owner$|cpln-components/)")
 _PARTS = {
@@ -27,7 +27,6 @@ _PARTS = {
     "OperatorKey": "operator's key",
 }
 _CRD_KINDS = {kind.crd_kind: kind.name for kind in KINDS.values()}
-_TITLES = {kind.title: kind.name for kind in KINDS.values()}
 
 _ACCESS_KINDS = {
     *("policy", "group", "serviceaccount", "identity", "domain", "ipset", "agent", "cloudaccount"),
@@ -85,7 +84,7 @@ def names_of(urn: str) -> tuple[str, str]:
     if own == DYNAMIC + "File" and parents:
         title = parents[-1].rpartition(":")[2]
     if own.startswith((DYNAMIC, "cpln:index:")):
-        return _TITLES.get(title) or _PARTS.get(title, title), parts[3]
+        return KIND_OF_TITLE.get(title) or _PARTS.get(title, title), parts[3]
     if own.startswith("kubernetes:cpln.io/v1:"):
         return _CRD_KINDS.get(title, title), parts[3]
     if own == "kubernetes:core/v1:Secret" and parents[-1:] == ["cpln:index:Secret"]:
@@ -128,7 +127,7 @@ def _same(step: Step, key: str) -> bool:
 
 
 def _restored(inputs: Any) -> Any:
-    marker = dig(inputs, "metadata", "annotations", _RESTORED)
+    marker = dig(inputs, "metadata", "annotations", RESTORED_ANNOTATION)
     return None if pending(marker) else marker
 
 

@@ -11,6 +11,7 @@ from cpln_components.errors import CplnError
 from cpln_components.manifests.metadata import annotations_of
 from cpln_components.manifests.names import metadata_for
 from cpln_components.models.base import UNKNOWN
+from cpln_components.models.cluster_names import RESTORED_ANNOTATION
 from cpln_components.models.values import Json, dotted
 from cpln_components.providers.base import digest, has_pending
 from cpln_components.providers.edits import check_replace, timestamp
@@ -31,8 +32,6 @@ from cpln_components.routes.resources import resource_for
 
 DECLARED = "cpln-components/declared"
 """A fingerprint of what was last written, which tells drift from an edit to the program."""
-RESTORED = "cpln-components/restored"
-"""Changes when there is drift, so that a preview shows an update."""
 REVISION = "cpln-components/revision"
 COMPONENT = "cpln-components/urn"
 """Lets a resource that was given another parent alias its earlier self, and so not be deleted."""
@@ -68,7 +67,7 @@ class Plan:
     def is_in(self, resource: Json) -> bool:
         """Whether a resource in the cluster was written from this plan, or from one like it."""
         found = annotations_of(resource)
-        return all(found.get(key) == self.annotations.get(key) for key in (DECLARED, RESTORED))
+        return all(found.get(key) == self.annotations.get(key) for key in (DECLARED, RESTORED_ANNOTATION))
 
 
 @dataclass
@@ -116,8 +115,8 @@ class Planner:
         annotations[DECLARED] = _fingerprint(resource, body)
 
         same = notes.get(DECLARED) == annotations[DECLARED]
-        if restored := notes.get(RESTORED):
-            annotations[RESTORED] = restored
+        if restored := notes.get(RESTORED_ANNOTATION):
+            annotations[RESTORED_ANNOTATION] = restored
         watched = same and not replacing and not life.opts.ignore_changes
         push_again = self._note_drift(resource, ours, listed) if ours and watched else False
         return Plan(resource, None if replacing else here, replacing, push_again)
@@ -193,7 +192,7 @@ class Planner:
             mark = digest(found)
         if not found:
             return False
-        resource["metadata"]["annotations"][RESTORED] = mark
+        resource["metadata"]["annotations"][RESTORED_ANNOTATION] = mark
         lines = "".join(f"\n  {line}" for line in found)
         pulumi.log.warn(f"{declaration.title} was changed outside Pulumi; an update restores it:{lines}")
         return push_again
