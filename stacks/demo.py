@@ -17,7 +17,12 @@ from cpln_sandbox import Sandbox, SandboxError
 from stacks.manifests import gvcs_for
 
 _ROOT = Path(__file__).resolve().parent.parent
-_NOISE = ("@ ", "pulumi-resource-kubernetes from $PATH", "kubernetes is expected to have version")
+_NOISE = (
+    "@ ",
+    " creating (0s)",
+    "pulumi-resource-kubernetes from $PATH",
+    "kubernetes is expected to have version",
+)
 _AFTERWORD = """
 Real: the Pulumi engine, its Kubernetes provider, Helm, the Kubernetes API server and the Labeler.
 Stand-ins: the Control Plane API, its operator, cert-manager, the node and the chart repository.
@@ -84,11 +89,7 @@ def _up(box: Sandbox, project: Path) -> int:
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, cwd=project, env=box.env, **pipes) as update:
         for line in update.stdout or ():
-            if (
-                line.strip()
-                and not line.rstrip().endswith("(0s)")
-                and not any(each in line for each in _NOISE)
-            ):
+            if line.strip() and not any(each in line for each in _NOISE):
                 print(line, end="", file=sys.stderr, flush=True)
     return update.returncode
 
