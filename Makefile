@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest -n 3 --dist loadfile $(CHARTS)
 .PHONY: setup demo lint test test-exhaustive bench docs requirements
 
 setup: .venv/installed
-	@$(BIN)/cpln-sandbox setup
+	@$(BIN)/cpln-sandbox setup >/dev/null
 
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name one with PYTHON=.")'
