@@ -62,7 +62,11 @@ def test_run_hides_the_users_accounts_and_passes_on_the_exit_status(env, tmp_pat
 def test_a_signal_leaves_nothing_behind(env, number):
     options = [] if number == signal.SIGKILL else ["--no-cluster"]
     with subprocess.Popen(
-        [COMMAND, "run", *options, "--", *LINGERING], env=env, stdout=subprocess.PIPE, start_new_session=True
+        [COMMAND, "run", *options, "--", *LINGERING],
+        env=env,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `make test &` ignores it
     ) as process:
         sandbox_id = process.stdout.readline().decode().strip()
         assert len(started(env, sandbox_id)) >= 5
