@@ -169,3 +169,9 @@ def test_all_faults_come_together_with_the_users_line():
     with pytest.raises(CplnError) as raised:
         run('Workload("api", gvc=shop, image="a:1", port=5, cpu="1m", spec=models.WorkloadSpec(suport=1))')
     assert str(raised.value).count("program.py:3: ") == 3
+
+
+@pytest.mark.parametrize("waive", ['""', "[]", "False"])
+def test_an_empty_waiver_of_the_wrong_type_is_refused(waive):
+    with pytest.raises(CplnError, match="each waiver needs a reason"):
+        run(f'Workload("api", gvc=shop, image="api:1", waive={waive})')

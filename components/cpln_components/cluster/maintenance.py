@@ -77,7 +77,7 @@ class MaintenanceAccess(pulumi.ComponentResource):
                 f"{who}: adopt takes the objects over as they are, so not with rotation or namespaces. "
                 "Deploy with adopt=True first, then remove it and add them"
             )
-        waivers = waivers_annotation(checked_waivers(who, waive))
+        waivers = waivers_annotation(checked_waivers(who, waive or None))
         super().__init__("cpln:cluster:MaintenanceAccess", name, None, opts)
 
         # A token is its claims, signed: a new Secret of the same name would hold the same one, and an

@@ -90,7 +90,7 @@ def check_waiting(title: str, wait: object, timeout_s: object) -> None:
 
 
 def checked_waivers(title: str, waive: object) -> dict[str, str]:
-    if not waive:
+    if waive is None:
         return {}
     if not isinstance(waive, Mapping) or not all(isinstance(r, str) and r.strip() for r in waive.values()):
         raise CplnError(
