@@ -18,7 +18,7 @@ from cpln_components.models.cluster_names import (
     ORG_ANNOTATION,
     POLICY_ANNOTATION,
 )
-from cpln_components.models.kinds import KINDS
+from cpln_components.models.kinds import KIND_OF_CRD, KINDS
 
 
 def literal(value: Any) -> str:
@@ -51,7 +51,6 @@ def _has(path: str) -> str:
 
 
 _TEXT = "''"
-_CRD_KINDS = {kind.crd_kind: kind.name for kind in KINDS.values() if kind.name != "secret"}
 _VM_IMAGE = "spec.vm.bootDisk.source.oci.image"
 
 VARIABLES = {
@@ -59,7 +58,8 @@ VARIABLES = {
     "labelled": f"variables.o.metadata.?labels[?{literal(MANAGED_BY_LABEL)}].orValue('') == "
     + literal(MANAGED_BY_OPERATOR),
     "atHome": f"request.namespace == {literal(OPERATOR_NAMESPACE)}",
-    "kind": f"request.kind.group == 'cpln.io' ? {literal(_CRD_KINDS)}[?request.kind.kind].orValue('other') : "
+    "kind": "request.kind.group == 'cpln.io' ? "
+    f"{literal(KIND_OF_CRD)}[?request.kind.kind].orValue('other') : "
     "request.kind.kind == 'Secret' && variables.labelled && !variables.atHome ? 'secret' : request.kind.kind",
     "name": f"{annotation(NAME_ANNOTATION)} != '' ? {annotation(NAME_ANNOTATION)} : "
     f"{at('metadata.name', _TEXT)}",

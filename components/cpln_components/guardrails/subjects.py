@@ -17,13 +17,12 @@ from cpln_components.models.cluster_names import (
     POLICY_ANNOTATION,
     WAIVERS_ANNOTATION,
 )
-from cpln_components.models.kinds import KINDS, parse
+from cpln_components.models.kinds import KIND_OF_CRD, KINDS, parse
 from cpln_components.models.values import UNKNOWN, Path, pending
 
 RBAC_KINDS = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
 PART_KINDS = ("groupmember", "policybinding", "domainroute", "serviceaccountkey")
 ALL_KINDS = (*KINDS, *PART_KINDS, *RBAC_KINDS, "Secret")
-_BY_CRD_KIND = {kind.crd_kind: kind.name for kind in KINDS.values() if kind.name != "secret"}
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,8 @@ def from_kubernetes(resource: Mapping[str, Any]) -> Subject | None:
     name = dig(annotations, NAME_ANNOTATION) or dig(resource, "metadata", "name")
     body = {k: v for k, v in resource.items() if k not in ("apiVersion", "metadata", "org", "status")}
     org = resource.get("org")
-    if group == "cpln.io" and kind in _BY_CRD_KIND:
-        kind = _BY_CRD_KIND[kind]
+    if group == "cpln.io" and kind in KIND_OF_CRD:
+        kind = KIND_OF_CRD[kind]
     elif (group, kind) == ("", "Secret"):
         resource = {**resource, **{key: _keys_only(resource.get(key)) for key in ("data", "stringData")}}
         org, body = dig(annotations, ORG_ANNOTATION), _secret_body(resource.get("type"), annotations)

@@ -8,7 +8,7 @@ from cpln_components.manifests.findings import BadShape
 from cpln_components.manifests.metadata import annotations_of, name_of, section
 from cpln_components.manifests.native_secrets import from_native_secret, reasons_not_synced, to_native_secret
 from cpln_components.models.cluster_names import API_VERSION, NAME_ANNOTATION, ORG_ANNOTATION
-from cpln_components.models.kinds import KINDS, Kind
+from cpln_components.models.kinds import KIND_OF_CRD, KINDS, Kind
 from cpln_components.models.reading import nearest
 from cpln_components.models.scalars import as_text
 from cpln_components.models.values import Path
@@ -82,16 +82,15 @@ def misplaced(resource: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
 
 
 def _kind_of(resource: Mapping[str, Any]) -> Kind:
-    kinds = {kind.crd_kind: kind for kind in KINDS.values() if kind.name != "secret"}
     written = str(resource.get("kind"))
-    if written in kinds:
-        return kinds[written]
+    if written in KIND_OF_CRD:
+        return KINDS[KIND_OF_CRD[written]]
     if written.lower() == "secret":
         fix = "a secret is a native Secret, with `apiVersion: v1`"
-    elif near := nearest(written, kinds) or (written in KINDS and KINDS[written].crd_kind):
+    elif near := nearest(written, KIND_OF_CRD) or (written in KINDS and KINDS[written].crd_kind):
         fix = f"write {near!r}"
     else:
-        fix = f"use one of {', '.join(sorted(kinds))}"
+        fix = f"use one of {', '.join(sorted(KIND_OF_CRD))}"
     raise BadShape((("kind",), f"{API_VERSION} has no kind {written!r} to declare; {fix}"))
 
 

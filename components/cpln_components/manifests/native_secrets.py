@@ -15,10 +15,9 @@ from cpln_components.models.cluster_names import (
     HEALTH_MESSAGE_ANNOTATION,
     MANAGED_BY_LABEL,
     MANAGED_BY_OPERATOR,
-    NAME_ANNOTATION,
+    OPERATOR_ANNOTATIONS,
     OPERATOR_NAMESPACE,
     ORG_ANNOTATION,
-    POLICY_ANNOTATION,
 )
 from cpln_components.models.scalars import as_text
 from cpln_components.models.values import Path
@@ -28,13 +27,7 @@ UNSYNCED_ANNOTATION = "cpln-components/unsynced"
 
 _SINGLE_VALUE_TYPES = ("docker", "gcp", "azure-sdk")
 _SYNCED_TAG = re.compile(r"cpln\.io/[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
-_NOT_TAGS = {
-    ORG_ANNOTATION,
-    NAME_ANNOTATION,
-    POLICY_ANNOTATION,
-    HEALTH_ANNOTATION,
-    HEALTH_MESSAGE_ANNOTATION,
-}
+_NOT_TAGS = {*OPERATOR_ANNOTATIONS, HEALTH_ANNOTATION, HEALTH_MESSAGE_ANNOTATION}
 _FIELDS = {"apiVersion", "kind", "metadata", "type", "data", "stringData", "immutable"}
 
 

@@ -94,6 +94,8 @@ _IN_ORDER = (
 KINDS: Mapping[str, Kind] = MappingProxyType(
     {kind.name: replace(kind, rank=rank) for rank, kind in enumerate(_IN_ORDER)}
 )
+KIND_OF_CRD = {kind.crd_kind: kind.name for kind in KINDS.values() if kind.name != "secret"}
+"""For the custom resources that people declare. A secret is a native Secret."""
 
 
 def parse(

@@ -10,7 +10,7 @@ from cpln_components.guardrails import workloads
 from cpln_components.guardrails.fields import Hidden, matches
 from cpln_components.guardrails.subjects import RBAC_KINDS, Subject, dig
 from cpln_components.models.cluster_names import RESTORED_ANNOTATION
-from cpln_components.models.kinds import KINDS
+from cpln_components.models.kinds import KIND_OF_CRD, KINDS
 from cpln_components.models.values import pending
 from cpln_components.pulumi_values import DYNAMIC, KIND_OF_TITLE, subject_of
 from cpln_components.report.preview import Step
@@ -26,7 +26,6 @@ _PARTS = {
     "OperatorMembership": "operator's group membership",
     "OperatorKey": "operator's key",
 }
-_CRD_KINDS = {kind.crd_kind: kind.name for kind in KINDS.values()}
 
 _ACCESS_KINDS = {
     *("policy", "group", "serviceaccount", "identity", "domain", "ipset", "agent", "cloudaccount"),
@@ -86,7 +85,7 @@ def names_of(urn: str) -> tuple[str, str]:
     if own.startswith((DYNAMIC, "cpln:index:")):
         return KIND_OF_TITLE.get(title) or _PARTS.get(title, title), parts[3]
     if own.startswith("kubernetes:cpln.io/v1:"):
-        return _CRD_KINDS.get(title, title), parts[3]
+        return KIND_OF_CRD.get(title, title), parts[3]
     if own == "kubernetes:core/v1:Secret" and parents[-1:] == ["cpln:index:Secret"]:
         return "secret", parts[3]
     if own.startswith("kubernetes:"):

@@ -80,9 +80,8 @@ class Org:
         Without `provider`, each object uses its parent's, or else one made by `cluster_provider`.
         `namespace` holds them all, in place of one for the org and one for each GVC.
         """
-        from cpln_components.routes.operator.route import (
-            OperatorRoute,  # the other routes never load the Kubernetes libraries
-        )
+        # Here, so that the other routes never load the Kubernetes libraries.
+        from cpln_components.routes.operator.route import OperatorRoute
 
         access = access_for(token_key)
         route = OperatorRoute(access, provider, namespace, create_namespaces)
