@@ -42,7 +42,7 @@ acceptance: .venv/installed
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Writes docs/kinds.md, docs/fields/ and the tables of warnings in docs/validation.md from the code.
+# Writes docs/3-reference/kinds.md, docs/3-reference/fields/ and the tables of warnings in docs/3-reference/validation.md from the code.
 docs: .venv/installed
 	$(BIN)/python -m tools.reference
 	$(BIN)/python -m tools.warning_tables

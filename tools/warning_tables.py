@@ -1,4 +1,4 @@
-"""The tables of warnings in docs/validation.md. Run this module to bring them up to date with the code."""
+"""The tables of warnings on the validation page. Run this module to bring them up to date with the code."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from cpln_components.checks.definition import Check
 from cpln_components.guardrails.config import TRAPS
 from cpln_components.models.warning_ids import WARNINGS
 
-PAGE = Path(__file__).parent.parent / "docs" / "validation.md"
+PAGE = Path(__file__).parent.parent / "docs/3-reference/validation.md"
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

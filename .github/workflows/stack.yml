@@ -1,4 +1,4 @@
-# Previews, deploys or checks one stack. The other workflows call it; docs/pull-requests.md has the setup.
+# Previews, deploys or checks one stack. The other workflows call it; docs/2-guides/pull-requests.md has the setup.
 name: Stack
 
 on:

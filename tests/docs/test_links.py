@@ -37,6 +37,6 @@ def test_links_resolve(page):
     assert not [link for link in dict.fromkeys(links) if not resolves(page, link)]
 
 
-@pytest.mark.parametrize("link", ["nowhere.md", "#nowhere", "testing.md#nowhere", "../.."])
+@pytest.mark.parametrize("link", ["nowhere.md", "#nowhere", "routes.md#nowhere", "../../.."])
 def test_a_broken_link_is_found(link):
-    assert not resolves("docs/kinds.md", link)
+    assert not resolves("docs/3-reference/kinds.md", link)

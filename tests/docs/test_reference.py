@@ -13,7 +13,7 @@ def pages():
 
 
 def test_the_committed_pages_are_current(pages):
-    docs = ROOT / "docs"
+    docs = ROOT / "docs/3-reference"
     files = [docs / "kinds.md", *docs.glob("fields/*")]
     committed = {file.relative_to(docs).as_posix(): file.read_text(encoding="utf-8") for file in files}
     stale = sorted(name for name in committed | pages if committed.get(name) != pages.get(name))

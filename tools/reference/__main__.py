@@ -2,7 +2,7 @@ from pathlib import Path
 
 from tools.reference import pages
 
-docs = Path(__file__).parents[2] / "docs"
+docs = Path(__file__).parents[2] / "docs/3-reference"
 written = pages()
 (docs / "fields").mkdir(exist_ok=True)
 for old in (docs / "fields").glob("*.md"):
