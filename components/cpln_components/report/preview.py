@@ -49,6 +49,8 @@ class Note:
 class Preview:
     stack: str = ""
     steps: dict[str, Step] = field(default_factory=dict)
+    unchanged: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The inputs of the resources that stay as they are, by URN. Only a streamed preview lists them all."""
     results: list[Note] = field(default_factory=list)
     diagnostics: list[Note] = field(default_factory=list)
     checked: bool = False
@@ -151,6 +153,8 @@ def _add_step(preview: Preview, step: dict[str, Any], old: Any, new: Any, change
     if step["op"] == "delete-replaced" and urn not in preview.steps:
         action = "delete"  # left over from an interrupted update, unless a replacement follows
     state = new or old or {}
+    if step["op"] == "same" and state.get("custom"):
+        preview.unchanged[urn] = plain(state.get("inputs") or {})
     if action is None or not state.get("custom") or state.get("type", "").startswith("pulumi:providers:"):
         return
     # A replacement has several steps, and a digest shows what a refresh found as steps too. The last counts.

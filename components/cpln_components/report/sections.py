@@ -7,6 +7,7 @@ from cpln_components.models.kinds import KINDS
 from cpln_components.report.changes import Change, FieldChange, changes_of, looks_secret, names_of
 from cpln_components.report.markdown import Entry, Section, code, fit
 from cpln_components.report.preview import Note, Preview
+from cpln_components.report.reserved import capacity_entries
 
 _ACTIONS = ("delete", "replace", "update", "create", "import", "release")
 _LOSSES = {
@@ -37,6 +38,7 @@ def render(preview: Preview, max_bytes: int) -> str:
         Section("Other changes", rest, urgent=False),
         Section("Policy findings", [_finding(note) for note in findings], urgent=bool(preview.blocking)),
         Section("Waivers", list(_waivers(preview, changes)), urgent=False),
+        Section("Reserved capacity", list(capacity_entries(preview)), urgent=False),
         Section("Warnings", list(_diagnostics(preview, "warning")), urgent=False),
     ]
     return fit(_head(preview, changes), sections, max_bytes)
