@@ -6,6 +6,8 @@ from cpln_components.checks.fields import Field, items_of
 from cpln_components.checks.views import ObjectView
 from cpln_components.models.links import Link
 
+REVEALING_PERMISSIONS = ("reveal", "edit", "manage")
+"""On a secret, `edit` implies `reveal`, and `manage` implies every permission."""
 _EVERY_SECRET = "*"
 
 
@@ -22,7 +24,7 @@ class SecretGrants:
         secrets = _targets(policy)
         for binding in items_of(policy["bindings"]):
             permissions = {each.text() for each in items_of(binding["permissions"])}
-            revealed = secrets if permissions & {"reveal", "manage", None} else set()
+            revealed = secrets if permissions & {*REVEALING_PERMISSIONS, None} else set()
             for principal in items_of(binding["principalLinks"]):
                 self._grant(policy, principal, revealed)
 
