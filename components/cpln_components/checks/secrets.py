@@ -19,7 +19,7 @@ _SECRET_LINK = r"cpln://secret/[a-z]"
 _DNS_SECRET_TYPES = {"route53": "aws", "cloudDns": "gcp", "azureDns": "azure-sdk", "cloudflare": "opaque"}
 
 
-def _secrets_needed(workload: ObjectView, others: Neighbours) -> dict[Link, Field]:
+def secrets_needed(workload: ObjectView, others: Neighbours) -> dict[Link, Field]:
     """Each secret that it must reveal, with the first field that makes it so."""
     needed: dict[Link, Field] = {}
     for use in secrets_named_by(workload):
@@ -38,7 +38,7 @@ def _secrets_needed(workload: ObjectView, others: Neighbours) -> dict[Link, Fiel
 @check("secret-without-identity", "workload")
 def secret_without_identity(workload: ObjectView, others: Neighbours) -> Iterator[Fault]:
     """A workload that uses a secret and has no identity."""
-    if workload["spec"]["identityLink"].missing and (needed := _secrets_needed(workload, others)):
+    if workload["spec"]["identityLink"].missing and (needed := secrets_needed(workload, others)):
         secret, place = next(iter(needed.items()))
         cause = (
             f"needs secret {secret.name!r}, but the workload has no identity, so it stalls without logs or "
@@ -59,7 +59,7 @@ def secret_not_revealed(workload: ObjectView, others: Neighbours) -> Iterator[Fa
     identity = workload.link_in(workload["spec"]["identityLink"])
     if identity is None or not others.is_declared(identity):
         return
-    for secret, place in _secrets_needed(workload, others).items():
+    for secret, place in secrets_needed(workload, others).items():
         granted_here = others.is_declared(secret) or others.grants.binds(identity)
         if granted_here and not others.grants.may_reveal(identity, secret.name):
             cause = (

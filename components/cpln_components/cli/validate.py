@@ -1,15 +1,15 @@
 """`cpln-components validate`."""
 
 import json
-import re
-from collections.abc import Collection
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cpln_components.cli.options import AllowUnknown, GvcOfFiles, OrgOfFiles, Paths, counted
 from cpln_components.cli.policies import PolicyFile, RulesFile, Waivers, guard_for
+from cpln_components.cli.waivers import read_waivers
+from cpln_components.terminal import printable
 
 if TYPE_CHECKING:
     from cpln_components.manifests import FileFinding, Scan
@@ -47,33 +47,12 @@ def validate(
     from cpln_components.manifests import scan_manifests
 
     guard = guard_for(paths, policy, rules)
-    waivers = _waivers(waive or [], guard.guardrails.settings if guard else ())
+    waivers = read_waivers(waive or [], guard.guardrails.settings if guard else ())
     scan = scan_manifests(paths, org=org, gvc=gvc, allow_unknown=allow_unknown, waive=waivers)
     if guard:
         guard.add_findings(scan, org, waivers)
     _report(scan, output)
     raise typer.Exit(1 if scan.errors else 0)
-
-
-def _waivers(texts: list[str], rule_ids: Collection[str]) -> dict[str, dict[str, str]]:
-    from cpln_components.checks.catalog import WARNING_IDS
-
-    waivers: dict[str, dict[str, str]] = {}
-    for text in texts:
-        match = re.fullmatch(r"(\w+/[^=]+):([-\w]+)=(.*\S.*)", text)
-        if not match:
-            example = "workload/web:open-ingress=It is the shop."
-            _wrong_waiver(text, f"give an object, a rule and a reason, like {example!r}")
-        if match[2] not in WARNING_IDS and match[2] not in rule_ids:
-            hint = "use the id that the message shows" if rule_ids else "guardrails need --policy"
-            _wrong_waiver(text, f"no warning or rule has the id {match[2]!r}; {hint}")
-        waivers.setdefault(match[1], {})[match[2]] = match[3]
-    return waivers
-
-
-def _wrong_waiver(text: str, problem: str) -> NoReturn:
-    typer.echo(f"--waive {text!r}: {problem}", err=True)
-    raise typer.Exit(2)
 
 
 def _report(scan: "Scan", output: Format) -> None:
@@ -96,9 +75,7 @@ def _report(scan: "Scan", output: Format) -> None:
 
 
 def _line(finding: "FileFinding") -> str:
-    """A key or a file's name may hold a line break or a terminal's escape, which must not act."""
-    text = f"{finding.place}: {finding.severity}: {finding.message}"
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return printable(f"{finding.place}: {finding.severity}: {finding.message}")
 
 
 def _annotation(finding: "FileFinding") -> str:

@@ -16,9 +16,10 @@ _PERMISSIONS_THAT_VIEW = {"view", "edit", "manage"}
 class Visibility:
     """What can be shown about one token's rights in one org. The API has no way to ask for them."""
 
-    def __init__(self, client: Client, org: str) -> None:
+    def __init__(self, client: Client, org: str, lists: dict[str, list[Json]] | None = None) -> None:
+        """`lists` has the groups and the policies, by kind, if the caller has read them already."""
         self._client, self._org = client, org
-        self._lists: dict[str, list[Json]] = {}
+        self._lists = dict(lists or {})
 
     def views_all(self, kind: str, collection: str) -> bool:
         """True only with proof that the token may view every object of a kind."""
@@ -63,8 +64,8 @@ def _opens(policy: Json, kind: str, principals: set[str]) -> bool:
     if (policy.get("targetKind"), policy.get("target")) != (kind, "all"):
         return False
     return any(
-        _PERMISSIONS_THAT_VIEW.intersection(binding["permissions"])
-        and principals.intersection(binding["principalLinks"])
+        _PERMISSIONS_THAT_VIEW.intersection(binding.get("permissions") or ())
+        and principals.intersection(binding.get("principalLinks") or ())
         for binding in policy.get("bindings") or ()
     )
 

@@ -1,0 +1,20 @@
+"""What is worth knowing about a live org, for `cpln-components audit`. The command is the public interface.
+
+`reading` lists the org once. Every other module works on that copy, and makes no call.
+"""
+
+from cpln_components.audit.forms import as_json, as_markdown, as_text
+from cpln_components.audit.rates import InvalidRates, load_rates
+from cpln_components.audit.reading import NoAccess, read_org
+from cpln_components.audit.result import audit_of
+
+__all__ = [
+    "InvalidRates",
+    "NoAccess",
+    "as_json",
+    "as_markdown",
+    "as_text",
+    "audit_of",
+    "load_rates",
+    "read_org",
+]

@@ -1,0 +1,31 @@
+"""What an audit holds against one object."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from cpln_components.models.links import Link
+
+Severity: TypeAlias = Literal["error", "warning", "waived"]
+Waivers: TypeAlias = Mapping[str, Mapping[str, str]]
+"""Reasons by rule id, for objects written as `KIND/NAME` or `KIND/GVC/NAME`."""
+
+INVALID_OBJECT = "invalid-object"
+UNUSED_IDS = {kind: f"unused-{kind}" for kind in ("secret", "identity", "policy", "volumeset", "image")}
+AUDIT_IDS = (INVALID_OBJECT, *UNUSED_IDS.values())
+"""The rules that only an audit has."""
+
+
+@dataclass(frozen=True)
+class AuditFinding:
+    rule: str
+    link: Link
+    message: str
+    severity: Severity = "warning"
+    advice: str = ""
+    """Why it matters and what to do, where that is the same for every object."""
+
+
+def waivers_for(link: Link, waivers: Waivers) -> dict[str, str]:
+    by_name, by_gvc = f"{link.kind}/{link.name}", f"{link.kind}/{link.gvc}/{link.name}"
+    return {**waivers.get(by_name, {}), **waivers.get(by_gvc, {})}

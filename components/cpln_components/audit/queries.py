@@ -1,0 +1,69 @@
+"""Whether a query selects an object. None means that only Control Plane could tell."""
+
+import operator
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from cpln_components.checks.fields import Field
+from cpln_components.checks.views import ObjectView
+from cpln_components.models.scalars import as_text, coerce
+
+_ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+# Words, anchors and wildcards mean the same in every dialect of regular expression, and are quick to match.
+_SIMPLE_PATTERN = re.compile(r"\^?(\.\*)?([-\w/:@ .]|\\\.)*(\.\*)?\$?")
+_PLAIN_TEXT = re.compile(r"[-\w/:@ ]*")
+
+
+def selects(query: Field, view: ObjectView) -> bool | None:
+    results = {_holds(term, view) for term in query["spec"]["terms"]}
+    if not results:
+        return True
+    match = query["spec"]["match"].text("all")
+    if match == "all":
+        return False if False in results else None if None in results else True
+    if match not in ("any", "none"):
+        return None
+    if True in results:
+        return match == "any"
+    return None if None in results else match == "none"
+
+
+def _holds(term: Field, view: ObjectView) -> bool | None:
+    op, wanted = term["op"].text("="), term["value"].text("") or ""
+    found = _value_for(term, view, wanted)
+    if op in ("exists", "!exists"):
+        return (found is not None) == (op == "exists")
+    if found is None:
+        return None if op == "!=" else False
+    if isinstance(found, Mapping | list):
+        return None
+    return _compared(op, str(as_text(found)), wanted)
+
+
+def _value_for(term: Field, view: ObjectView, wanted: str) -> Any:
+    if tag := term["tag"].text():
+        return view["tags"][tag].value
+    if rel := term["rel"].text():
+        href = next((link["href"].text() for link in view["links"] if link["rel"].text() == rel), None)
+        return href.rpartition("/")[2] if href and "/" not in wanted else href
+    value = view.data
+    for key in (term["property"].text() or "").split("."):
+        if isinstance(value, Mapping):
+            value = value.get(key)
+        elif not isinstance(value, list):  # a path through a list is left undecided
+            return None
+    return value
+
+
+def _compared(op: str | None, found: str, wanted: str) -> bool | None:
+    if op in ("=", "!="):
+        return (found == wanted) == (op == "=")
+    if op == "contains" or (op == "~" and _PLAIN_TEXT.fullmatch(wanted)):
+        return wanted in found
+    if op == "=~" and _SIMPLE_PATTERN.fullmatch(wanted):
+        return re.search(wanted, found) is not None
+    left, right = coerce(found, (float,)), coerce(wanted, (float,))
+    if op in _ORDERINGS and isinstance(left, int | float) and isinstance(right, int | float):
+        return bool(_ORDERINGS[op](left, right))
+    return None

@@ -1,0 +1,6 @@
+"""Other people's text, made safe to print."""
+
+
+def printable(text: str) -> str:
+    """The text with each line break or terminal escape spelt out, so that it does not act."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
