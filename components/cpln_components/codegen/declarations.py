@@ -9,7 +9,6 @@ from cpln_components.codegen.remainder import Remainder
 from cpln_components.codegen.syntax import Brackets, call
 from cpln_components.codegen.workloads import take_env, with_secrets, workload_arguments
 from cpln_components.models.base import warnings_of
-from cpln_components.models.kinds import parse
 from cpln_components.models.links import split_link
 from cpln_components.models.shapes import fields_of, shape_of
 from cpln_components.models.warning_ids import MISTAKES
@@ -37,7 +36,7 @@ def by_class(item: Declared, context: Context, options: Arguments) -> Brackets |
 
 def _has_mistake(item: Declared) -> bool:
     """Whether it holds something that Control Plane takes and a shortcut would refuse."""
-    return any(fault.id in MISTAKES for fault in warnings_of(parse(item.data, allow_unknown=True)))
+    return item.model is not None and any(fault.id in MISTAKES for fault in warnings_of(item.model))
 
 
 def by_model(item: Declared, context: Context, options: Arguments) -> Brackets:

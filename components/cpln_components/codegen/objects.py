@@ -6,7 +6,7 @@ from typing import Any
 
 from cpln_components.errors import CplnError
 from cpln_components.manifests import Manifest
-from cpln_components.models.base import to_api
+from cpln_components.models.base import Resource, to_api
 from cpln_components.models.cluster_names import OWNER_TAG
 from cpln_components.models.kinds import KINDS, Kind
 from cpln_components.models.marks import SECRET
@@ -27,6 +27,8 @@ class Declared:
     keep: bool = False
     has_keys: bool = False
     """A live service account with keys, which no declaration holds."""
+    model: Resource | None = field(default=None, repr=False, compare=False)
+    """The object as it was read and found valid. None until it has been."""
 
     @property
     def kind(self) -> Kind:
@@ -78,7 +80,8 @@ def from_manifest(manifest: Manifest) -> Declared:
     """As it was written, but for the tags that `cpln get` shows and nobody declares."""
     data = to_api(manifest.resource)
     tags = {k: v for k, v in data.get("tags", {}).items() if not is_server_tag(k) and k != OWNER_TAG}
-    return Declared({k: v for k, v in (data | {"tags": tags}).items() if k != "tags" or v}, manifest.keep)
+    data = {k: v for k, v in (data | {"tags": tags}).items() if k != "tags" or v}
+    return Declared(data, manifest.keep, model=manifest.resource)
 
 
 def _secret_paths(value: Any, shape: Shape, path: Path) -> Iterator[Path]:

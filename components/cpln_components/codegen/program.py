@@ -101,9 +101,8 @@ def _checked(objects: Iterable[Declared]) -> list[Declared]:
     """A program that would fail at its first preview is better not written."""
     checked, faults = [], []
     for item in objects:
-        unrevealed = {"data": UNKNOWN} if item.kind.name == "secret" else {}
         try:
-            valid = replace(item, data=to_api(parse(unrevealed | item.data, allow_unknown=True)))
+            valid = item if item.model else _parsed(item)
         except InvalidObject as error:
             faults.append(str(error))
         else:
@@ -111,6 +110,12 @@ def _checked(objects: Iterable[Declared]) -> list[Declared]:
     if faults:
         raise CplnError("\n".join([*faults, "Mend these, or leave them out with --exclude KIND/NAME."]))
     return checked
+
+
+def _parsed(item: Declared) -> Declared:
+    unrevealed = {"data": UNKNOWN} if item.kind.name == "secret" else {}
+    model = parse(unrevealed | item.data, allow_unknown=True)
+    return replace(item, data=to_api(model), model=model)
 
 
 def _scopes(context: Context) -> Iterator[str]:

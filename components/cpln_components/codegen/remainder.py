@@ -1,10 +1,10 @@
 """What is left of an object for the typed form, once shortcuts have taken their parts."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
 from cpln_components.codegen.objects import Declared
+from cpln_components.models.base import to_api
 from cpln_components.models.compare import canonical
 from cpln_components.models.shapes import Shape, fields_of, shape_of
 from cpln_components.models.stored import form_of, item_of, optional_shell
@@ -15,12 +15,12 @@ _NOTHING = (False, "", "none")
 
 def same(one: Mapping[str, Any], other: Mapping[str, Any], org: str | None = None) -> bool:
     """Whether two declarations make the same object."""
-    return canonical(one, org=org or "") == canonical(other, org=org or "")
+    return one == other or canonical(one, org=org or "") == canonical(other, org=org or "")
 
 
 class Remainder:
     def __init__(self, data: Mapping[str, Any] | None, shape: Shape) -> None:
-        self.data: dict[str, Any] = copy.deepcopy(dict(data or {}))
+        self.data: dict[str, Any] = to_api(data or {})  # a copy
         self.shape = shape
 
     def get(self, *path: str | int) -> Any:

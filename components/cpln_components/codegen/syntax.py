@@ -52,6 +52,8 @@ def quoted(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
+    if text.isprintable() and "\\" not in text:
+        return text
     return "".join(char if char.isprintable() and char != "\\" else repr(char)[1:-1] for char in text)
 
 

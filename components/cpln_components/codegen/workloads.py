@@ -149,6 +149,8 @@ def _gives(item: Declared, shortcuts: dict[str, Any], rest: Remainder, context: 
     wanted = item.data | {"gvc": item.gvc or _GVC_FROM_CONFIG}
     with suppress(CplnError):
         spec = workload_spec(item.name, wanted["gvc"], **shortcuts, spec=rest.data or None)
+        if spec == wanted["spec"]:
+            return True
         return same(to_api(parse(wanted | {"spec": spec}, allow_unknown=True)), wanted, context.org)
     return False
 
@@ -183,11 +185,11 @@ def _variable(text: str, item: Declared, context: Context) -> Any:
 
 def _no_extras(item: Declared, context: Context) -> dict[str, Any]:
     """What stops the class from adding objects that the source doesn't have, or asking where to run."""
-    spec = Remainder(item.data.get("spec"), shape_of(WorkloadSpec))
+    spec = item.data["spec"]
     gvc = context.objects.get(Link("gvc", item.gvc or ""))
     placement = gvc.data.get("spec", {}).get("staticPlacement", {}) if gvc else None
     arguments: dict[str, Any] = {}
-    is_placed = spec.get("localOptions") is not None or spec.get("defaultOptions", "suspend")
+    is_placed = spec.get("localOptions") is not None or spec.get("defaultOptions", {}).get("suspend")
     in_several = placement is None or len(placement.get("locationLinks", ())) > 1
     if spec.get("type") in ("stateful", "cron") and in_several and not is_placed:
         arguments["only_in"] = "all"
@@ -198,4 +200,4 @@ def _no_extras(item: Declared, context: Context) -> dict[str, Any]:
 
 
 def _uses_secrets(item: Declared) -> bool:
-    return any(link.kind == "secret" for _, link in links_of(parse(item.data, allow_unknown=True)))
+    return item.model is not None and any(link.kind == "secret" for _, link in links_of(item.model))

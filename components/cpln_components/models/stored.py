@@ -101,9 +101,14 @@ def effective(value: Any, shape: Shape, at: Place) -> Any:
     inner = item_of(shape)
     result = {key: effective(item, inner, step(at, key)) for key, item in given.items() if key not in fields}
     for api, field in fields.items():
-        here, held = step(at, api, given), given.get(api)
+        held = given.get(api)
+        if held is None and not field.shape.default and not optional_shell(field, shape):
+            continue  # most fields, and nothing fills them in
+        here = step(at, api, given)
         # Where the server may fill in one of two values, stating one of them is a change.
-        default = default_of(field.shape, here) if other_default(here) is None else None
+        default = (
+            field.shape.default.at(here) if field.shape.default and other_default(here) is None else None
+        )
         if held is None and not pending(default):
             held = {} if default is None and optional_shell(field, shape) else default
         if held is not None:
