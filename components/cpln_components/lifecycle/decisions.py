@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cpln_components.lifecycle.adoption import without_undeclared_marks
 from cpln_components.lifecycle.desired import Desired
 from cpln_components.lifecycle.immutables import immutable_change
 from cpln_components.lifecycle.owners import Claimant, Owner
@@ -218,10 +219,10 @@ def _write_unseen(desired: Desired, live: Unseen, claimant: Claimant) -> Create 
 
 
 def _take_over(desired: Desired, live: Json, claimant: Claimant) -> Update | Refuse:
-    """Taking an object over changes nothing but the owner tag, so the declaration must say what is there."""
+    """Taking an object over changes only the tags that name its owner, so the declaration must match it."""
     if obstacle := _obstacle(desired, Owner.of(live), claimant):
         return obstacle
-    if found := desired.differences(live):
+    if found := desired.differences(without_undeclared_marks(live, desired.body)):
         listed = "".join(f"\n  {difference}" for difference in found)
         return Refuse(
             f"{desired.title} exists, is not in this stack's state, and cannot be adopted, because the "

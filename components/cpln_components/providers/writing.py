@@ -6,6 +6,7 @@ from dataclasses import replace
 from cpln_components.client import ApiError, Client, NotFound
 from cpln_components.client.rest import json_of
 from cpln_components.errors import CplnError
+from cpln_components.lifecycle.adoption import without_undeclared_marks
 from cpln_components.lifecycle.decisions import (
     Create,
     Found,
@@ -112,8 +113,11 @@ class Write:
         edited = send_data if hides_data(wanted) else old is not None and desired.edits(old)
         if hides_data(wanted) and not send_data:
             del wanted["data"]
-        if edited or differences(wanted, live, org=desired.org, gvc=live.get("gvc")):
+        unmarked = without_undeclared_marks(live, wanted)
+        if edited or differences(wanted, unmarked, org=desired.org, gvc=live.get("gvc")):
             patch = patch_for(wanted, live)
+        elif unmarked is not live:
+            patch = {"$replace/tags": {**unmarked["tags"], OWNER_TAG: str(self.owner), **self._redeploy}}
         elif self._redeploy or Owner.of(live) not in (self.owner, self._stored_owner):
             patch = {"tags": {OWNER_TAG: str(self.owner), **self._redeploy}}
         else:

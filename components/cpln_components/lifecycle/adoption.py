@@ -1,0 +1,42 @@
+"""What taking over an object tells the person, and what becomes of another tool's marks on it."""
+
+from cpln_components.models.managers import Manager, is_ownership_mark
+from cpln_components.models.values import Json
+
+ADOPT = "Adopt "
+"""Starts the message that announces an adoption. The report looks for it."""
+
+_STILL_HELD = {
+    "terraform": (
+        "Terraform manages objects that this update adopts. While they are in its state, `terraform destroy` "
+        "or removing them from its files deletes them, and `terraform apply` overwrites them. The same holds "
+        "for OpenTofu and for the Pulumi provider that is bridged from Terraform's. Unless you have done so, "
+        "take them out of that state: `cpln-components export --from-state FILE` prints the commands."
+    ),
+    "helm": (
+        "Helm release {name} manages objects that this update adopts. While the release's secrets exist, "
+        "`cpln helm uninstall` deletes the objects, and an upgrade or a rollback may overwrite or delete "
+        "them. Unless you have done so, delete those secrets: `cpln-components export --helm-release {name}` "
+        "prints the commands."
+    ),
+}
+
+
+def adoption_notice(title: str, manager: Manager | None) -> str:
+    source = f" from {manager}" if manager else ""
+    return f"{ADOPT}{title}{source}: it exists already, and is not created anew."
+
+
+def other_tool_warning(manager: Manager | None) -> str | None:
+    """None for a stack of ours, which reads the owner tag and leaves alone what another has taken."""
+    if manager is None or manager.tool not in _STILL_HELD:
+        return None
+    return _STILL_HELD[manager.tool].format(name=manager.name)
+
+
+def without_undeclared_marks(live: Json, declared: Json) -> Json:
+    """The object as adoption leaves it: without other tools' marks, unless the program declares them."""
+    tags, wanted = live.get("tags") or {}, declared.get("tags")
+    own = wanted if isinstance(wanted, dict) else {}
+    kept = {key: value for key, value in tags.items() if key in own or not is_ownership_mark(key)}
+    return live if kept == tags else {**live, "tags": kept}

@@ -1,0 +1,29 @@
+"""Says at preview which objects an update adopts, since Pulumi shows each of them as a create."""
+
+import pulumi
+
+from cpln_components.lifecycle.adoption import adoption_notice, other_tool_warning
+from cpln_components.models.managers import manager_of
+from cpln_components.models.values import Json
+from cpln_components.routes.access import Access
+from cpln_components.routes.declaration import Declaration
+from cpln_components.routes.earlier import earlier_object
+from cpln_components.routes.program import program
+
+
+async def announce_adoption(access: Access, declaration: Declaration, component: pulumi.Resource) -> None:
+    """For an object with adopt=True. One that is in the stack's state, or does not exist, is no adoption."""
+    if earlier_object(declaration.kind, declaration.state_name):
+        return
+    if live := await _live(access, declaration):
+        manager = manager_of({"kind": declaration.kind.name, **live})
+        pulumi.log.info(adoption_notice(declaration.title, manager), component)
+        if warning := other_tool_warning(manager):
+            program().warn_once(warning)
+
+
+async def _live(access: Access, declaration: Declaration) -> Json | None:
+    if declaration.kind.name == "org" and access.client:
+        return await access.call(lambda client: client.find(declaration.path))
+    listed = await access.listed(declaration.kind.collection(declaration.org, declaration.gvc))
+    return (listed or {}).get(declaration.name)
