@@ -24,10 +24,10 @@ _USERS = {
 """For each kind, the kinds whose objects can use one of it."""
 _ADVICE = {
     "secret": "A person or a program with a grant on all secrets may still read it. Ask before you delete.",
-    "identity": "Whoever may edit a workload of its GVC can take on its grants. Delete it, and its policies.",
+    "identity": "Its grants pass to the next workload that is given it. Delete it.",
     "volumeset": "Its volumes are still billed. Delete it once its data is not needed.",
     "image": "Another org or a cluster may still pull it, and a rollback may need it.",
-    "policy": "It takes effect again if someone makes an object of that name. Delete it.",
+    "policy": "It grants nothing that is used. Correct its links, or delete it.",
 }
 _MESSAGES = {
     "secret": "nothing links to it, and no policy names it for anyone who could read it",
@@ -52,7 +52,8 @@ def unused_objects(org: LiveOrg, grants: Mapping[Link, list[Grant]]) -> Iterator
     for view in org.of_kind(*(kind for kind in _USERS if kind not in unjudged)):
         if view.link not in used and not is_built_in(view) and not _is_helms_record(view):
             yield _finding(view.link, _MESSAGES[view.link.kind])
-    yield from org.read_each("policy", lambda policy: _idle_policy(org, policy))
+    idle = set() if "identity" in unjudged else org.objects["identity"].keys() - used
+    yield from org.read_each("policy", lambda policy: _idle_policy(org, policy, idle))
 
 
 def _finding(link: Link, message: str) -> AuditFinding:
@@ -74,7 +75,9 @@ def _used_links(org: LiveOrg) -> set[Link]:
     for image in org.of_kind("image"):
         images_by_digest[str(image.data.get("digest"))].append(image.link)
     used: set[Link] = set()
-    for user in org.of_kind(*(kind for kind in KINDS if kind != "policy")):
+    for user in org.of_kind(*KINDS):
+        if user.link.kind == "policy" and user.link not in org.unreadable:
+            continue  # a grant is no use in itself
         gvc = user.name if user.link.kind == "gvc" else user.link.gvc
         for text in _texts({key: value for key, value in user.data.items() if key not in SERVER_FIELDS}):
             for found in filter(
@@ -104,7 +107,7 @@ def _own_image(org: str, text: str) -> re.Match[str] | None:
     return None
 
 
-def _idle_policy(org: LiveOrg, policy: ObjectView) -> Iterator[AuditFinding]:
+def _idle_policy(org: LiveOrg, policy: ObjectView, idle_identities: set[Link]) -> Iterator[AuditFinding]:
     if is_built_in(policy):
         return
     principals = [
@@ -116,6 +119,8 @@ def _idle_policy(org: LiveOrg, policy: ObjectView) -> Iterator[AuditFinding]:
         yield _finding(policy.link, "it has no binding, so it grants nothing")
     elif _are_all_gone(org, principals):
         yield _finding(policy.link, "none of its principals exists")
+    elif _are_all_gone(org, [link for link in principals if link not in idle_identities]):
+        yield _finding(policy.link, "it grants only to identities that no workload has")
     elif targets and has_only_links and _are_all_gone(org, targets):
         yield _finding(policy.link, "none of its targets exists")
 

@@ -83,7 +83,9 @@ class Wording:
         for reason in dict.fromkeys(gaps.values()):
             yield Entry(f"{', '.join(kind for kind in gaps if gaps[kind] == reason)}: {reason}.")
         if unjudged := self._audit.unjudged:
-            yield Entry(f"No {', '.join(unjudged)} is called unused, since a hidden object may use it.")
+            yield Entry(
+                f"{', '.join(unjudged)}: none is reported as unused, since a hidden object may use it."
+            )
         if unreadable := sorted(self._org.unreadable, key=lambda link: link.short):
             names = self._joined(map(self._called, unreadable))
             yield Entry(
@@ -95,7 +97,8 @@ class Wording:
         return Chapter("Open to the internet", entries, "" if entries else self._none("workload", "mk8s"))
 
     def _exposed(self, exposure: Exposure) -> Entry:
-        callers = "everyone" if exposure.is_open_to_all else self._quoted(exposure.allowed)
+        ranges = self._quoted(exposure.allowed)
+        callers = f"everyone ({ranges})" if exposure.is_open_to_all else ranges
         line = f"{self._called(exposure.link)} admits {callers}"
         if exposure.blocked:
             line += f", except {self._quoted(exposure.blocked)}"
@@ -116,7 +119,7 @@ class Wording:
         if not grants:
             return Chapter(title, [], self._none("secret"))
         of_all = [grant for grant in next(iter(grants.values())) if grant.coverage == "all"]
-        entries = [Entry("Every secret", _shortened([self._granted(g) for g in of_all]))] if of_all else []
+        entries = [Entry("Every secret", tuple(map(self._granted, of_all)))] if of_all else []
         secrets_by_grants: dict[tuple[Grant, ...], list[str]] = {}
         for secret, given in grants.items():
             secrets_by_grants.setdefault(tuple(g for g in given if g.coverage != "all"), []).append(
@@ -124,19 +127,19 @@ class Wording:
             )
         rest = secrets_by_grants.pop((), [])
         for own, names in secrets_by_grants.items():
-            entries.append(Entry(self._secrets(names), _shortened([self._granted(grant) for grant in own])))
+            entries.append(Entry(self._secrets(names), tuple(map(self._granted, own))))
         is_whole = self._org.sees_all("policy")
         if rest:
             entries.append(Entry(self._secrets(rest), ("nobody else" if is_whole else "no grant in view",)))
         return Chapter(title, entries, "" if is_whole else "A policy that is hidden may let in more.")
 
     def _secrets(self, names: list[str]) -> str:
-        return f"secret{'' if len(names) == 1 else 's'} {self._quoted(names)}"
+        return f"secret{'' if len(names) == 1 else 's'} {', '.join(map(self._quote, names))}"
 
     def _granted(self, grant: Grant) -> str:
         who = self._called(grant.principal)
         if grant.principal.kind in ("group", "identity"):
-            named = [self._joined(map(self._called, grant.members))] if grant.members else []
+            named = [", ".join(map(self._called, grant.members))] if grant.members else []
             nobody = "no members" if grant.principal.kind == "group" else "no workload"
             who += f" ({', and '.join([*named, *grant.others]) or nobody})"
         how = f"has {grant.permission} by policy {self._quote(grant.policy)}"

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from cpln_components.cli import check_api, convert, doctor, export, policies, report, validate
+from cpln_components.cli import audit, check_api, convert, doctor, export, policies, report, validate
 from cpln_components.errors import CplnError
 
 __all__ = ["main"]
@@ -25,6 +25,7 @@ app = typer.Typer(
 app.command()(validate.validate)
 app.command()(convert.convert)
 app.command()(export.export)
+app.command()(audit.audit)
 app.command()(report.report)
 app.command()(policies.init_policies)
 app.command()(doctor.doctor)
