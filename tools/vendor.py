@@ -48,7 +48,9 @@ def _source(project: str) -> Path | None:
 def main() -> None:
     try:
         tools.install(cluster=False)  # first, since the provider reuses most of what the engine compiles
+        tools.crane()
         if not tools.why_no_cluster():
+            tools.buildah()
             tools.install(provider_binary=sandbox_options().get("provider_binary"))
     except SandboxError as error:
         sys.exit(f"cpln-sandbox: {error}")

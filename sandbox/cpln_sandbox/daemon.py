@@ -30,7 +30,7 @@ async def _serve(folder: Path, settings: dict[str, Any]) -> None:
     downloads = {"charts_url": serve_charts(folder / "charts", charts)}
     if provider := settings["provider_binary"]:
         downloads["provider_url"] = serve_provider(Path(provider))
-    api = ApiServer(org=ORG, latency_ms=settings["latency_ms"]).__enter__()  # it ends with this process
+    api = ApiServer(ORG, settings["latency_ms"], folder / "registry").__enter__()  # it ends with this process
     async with asyncio.TaskGroup() as tasks:
         if settings["cluster"]:
             from cpln_sandbox.cluster.start import start_cluster  # a third of the start-up without one

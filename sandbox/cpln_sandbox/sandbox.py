@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from cpln_sandbox import environment, tools
 from cpln_sandbox.errors import SandboxError, UsageError, last_lines
+from cpln_sandbox.launchers import write_launchers
 from cpln_sandbox.plugins import prepare_plugins
 from cpln_sandbox.processes import MARK, end_marked
 from cpln_sandbox.stack import Stack
@@ -90,7 +91,9 @@ class Sandbox:
             (folder / "state").mkdir()
             (folder / "pulumi").mkdir()
             prepare_plugins(folder / "pulumi/plugins", provider)
-            self._variables = environment.variables(folder, installed.folders, self._await_servers())
+            servers = self._await_servers()
+            programs = [*installed.folders, write_launchers(folder, servers["endpoint"])]
+            self._variables = environment.variables(folder, programs, servers)
         except BaseException:
             self.__exit__()
             raise

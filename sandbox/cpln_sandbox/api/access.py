@@ -114,6 +114,9 @@ def _match(org: Org, policy: Json, at: Address) -> str | None:
         return None
     if policy.get("target") == "all":
         return "all"
+    if at.kind == "image" and at.name.endswith(":*"):  # the registry asks about a repository, without a link
+        repository = {"name": at.name, "repository": at.name.removesuffix(":*"), "tags": {}, "links": []}
+        return "query" if "targetQuery" in policy and matches(repository, policy["targetQuery"]) else None
     if at.link in each(policy, "targetLinks.[]", str):
         return "link"
     entry = org.find(at)

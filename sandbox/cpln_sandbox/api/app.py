@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
 
 from cpln_sandbox.api.access import Caller
+from cpln_sandbox.api.registry import Registry
 from cpln_sandbox.api.replies import Refusal, Reply
 from cpln_sandbox.api.rest import Call
 from cpln_sandbox.api.state import World
@@ -25,14 +26,14 @@ _SERVICES = (
     "k8s-crd-exporter",
     "logs",
     "metrics",
-    "registry",
     "terraform-exporter",
 )
 _DROPPED = Reply("", 0)
 
 
 class App:
-    def __init__(self, world: World, latency_s: float) -> None:
+    def __init__(self, world: World, latency_s: float, registry: Registry) -> None:
+        self._registry = registry
         self._world = world
         self._latency_s = latency_s
         self._steering = Steering(world)
@@ -44,6 +45,10 @@ class App:
             return
         with suppress(ClientDisconnect):
             request = Request(scope, receive)
+            if scope["path"].startswith("/v2/"):
+                response = await self._registry.answer(request)
+                await response(scope, receive, send)
+                return
             try:
                 reply = await self._answer(request, scope["path"], await request.body())
             except Refusal as refusal:
@@ -59,6 +64,7 @@ class App:
         match request.method, *path.split("/")[1:]:
             case "GET", "discovery":
                 endpoints = {name: f"{self._world.endpoint}/-absent/{name}" for name in _SERVICES}
+                endpoints["registry"] = self._world.endpoint + "/{org}"
                 return Reply({"endpoints": {"api": self._world.endpoint, **endpoints}, "firebase": {}})
             case "GET", "about":
                 return Reply({"version": "sandbox"})

@@ -81,6 +81,8 @@ ORDER = {name: index for index, name in enumerate(KINDS)}
 def implied_permissions(kind: str) -> dict[str, list[str]]:
     names = KINDS[kind].permissions.split()
     implied = {"manage": [name for name in names if name != "manage"], "edit": ["view"]}
+    if kind == "image":
+        implied |= {"create": ["pull", "view"], "pull": ["view"]}
     if "exec" in names:
         implied["exec"] = [name for name in names if name.startswith("exec.")]
     return implied

@@ -87,8 +87,14 @@ def add_image(world: World, org: Org, name: str) -> str:
     if not repository or not tag or "/" in name:
         raise Refusal(400, f"{name!r} is not an image's name: write it as name:tag")
     digest = f"sha256:{hashlib.sha256(uuid4().bytes).hexdigest()}"
-    _provide(world, org, "image", name, repository=repository, tag=tag, digest=digest)
+    record_image(world, org, name, digest)
     return digest
+
+
+def record_image(world: World, org: Org, name: str, digest: str, **fields: Any) -> Entry:
+    """Makes or updates the image object that a push of `name:tag` leaves in the API."""
+    repository, _, tag = name.partition(":")
+    return _provide(world, org, "image", name, repository=repository, tag=tag, digest=digest, **fields)
 
 
 def _provide(world: World, org: Org, kind: str, name: str, **fields: Any) -> Entry:

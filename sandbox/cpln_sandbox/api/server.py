@@ -1,36 +1,42 @@
 """Runs the stand-in on a loopback port, in a thread of this process."""
 
+import asyncio
 import logging
 import socket
 import threading
+from pathlib import Path
 from typing import Self
 
 import uvicorn
 
 from cpln_sandbox.api.app import App
 from cpln_sandbox.api.control import ApiControl
+from cpln_sandbox.api.registry import Registry
 from cpln_sandbox.api.seeds import add_org
 from cpln_sandbox.api.state import World
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """A reply is left unfinished on purpose, when a test asks for a dropped connection."""
-    return "without completing response" not in record.getMessage()
+    """A test may ask for a dropped connection, and a registry's clients try TLS before plain HTTP."""
+    message = record.getMessage()
+    return "without completing response" not in message and "Invalid HTTP request" not in message
 
 
 class ApiServer:
     """The Control Plane API for one test run, holding `org` and its built-ins. Use it in a `with` block.
 
-    `latency_ms` is added to every API call, without holding up the others.
+    `latency_ms` is added to every API call, without holding up the others. The layers of pushed images are
+    kept in `layers_folder`, or else in memory.
     """
 
-    def __init__(self, org: str = "acme", latency_ms: float = 0) -> None:
+    def __init__(self, org: str = "acme", latency_ms: float = 0, layers_folder: Path | None = None) -> None:
         self.org = org
         self._world = World(endpoint="")
         add_org(self._world, org)
         self.token = self._world.deployer_token
+        self._registry = Registry(self._world, layers_folder)
         config = uvicorn.Config(
-            App(self._world, latency_ms / 1000),
+            App(self._world, latency_ms / 1000, self._registry),
             interface="asgi3",
             lifespan="off",
             ws="websockets-sansio",
@@ -54,11 +60,17 @@ class ApiServer:
         self.control = ApiControl(self.endpoint, self.token)
         logging.getLogger("uvicorn.error").addFilter(_is_news)
         self._thread = threading.Thread(
-            target=self._server.run, args=([listener],), name="cpln-api", daemon=True
+            target=asyncio.run, args=(self._serve(listener),), name="cpln-api", daemon=True
         )
         self._thread.start()
         self.control.add_org(self.org)  # returns once the server answers
         return self
+
+    async def _serve(self, listener: socket.socket) -> None:
+        try:
+            await self._server.serve([listener])
+        finally:
+            await self._registry.stop()
 
     def __exit__(self, *exception: object) -> None:
         self._server.should_exit = True

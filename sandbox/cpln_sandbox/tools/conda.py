@@ -47,6 +47,21 @@ def bubblewrap() -> Path:
     return conda_tool("bubblewrap", program="bwrap")
 
 
+def buildah() -> Path:
+    """Buildah builds nothing without netavark, which its package does not depend on."""
+    packages = ["buildah>=1.43", "netavark"]
+    return cached("buildah-netavark", lambda folder: install_packages(packages, folder)) / "buildah"
+
+
+def crane() -> Path:
+    return conda_tool("crane")
+
+
+def helm() -> Path:
+    """Helm alone, for a sandbox without a cluster."""
+    return conda_tool("kubernetes-helm", "3", program="helm")
+
+
 def conda_tool(package: str, version: str | None = None, *, program: str | None = None) -> Path:
     """The path of a program from conda-forge, such as `conda_tool("actionlint")`.
 

@@ -1,0 +1,85 @@
+"""Programs on a sandbox's PATH that are installed only when something first runs them.
+
+Each is a shell script that runs this module, which installs the real program and then becomes it.
+"""
+
+import json
+import os
+import platform
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from cpln_sandbox import tools
+from cpln_sandbox.errors import SandboxError
+
+_NEED_A_POLICY = ("bud", "build", "commit", "from", "pull", "push")
+
+
+def write_launchers(folder: Path, endpoint: str) -> Path:
+    """Returns the folder to put on PATH. `folder` is the sandbox's, and `endpoint` also serves its images."""
+    programs = [] if shutil.which("helm") else ["helm"]
+    if platform.system() == "Linux":
+        programs.append("buildah")
+    (folder / "launchers").mkdir()
+    for program in programs:
+        command = shlex.join([sys.executable, "-P", "-m", __name__, str(folder), endpoint, program])
+        script = folder / "launchers" / program
+        script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        script.chmod(0o755)
+    return folder / "launchers"
+
+
+def _configure_buildah(home: Path, endpoint: str) -> dict[str, str]:
+    """The variables that make Buildah work without a container runtime, and keep its images in `home`."""
+    package = tools.buildah().parents[1]
+    files = {
+        "CONTAINERS_CONF": (
+            # The default limits are above what a process in a container may ask for.
+            '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\n'
+            f"[engine]\nhelper_binaries_dir = [{_quoted(package / 'lib/podman')}]\n"
+            f"[network]\nnetwork_config_dir = {_quoted(home / 'networks')}\n"
+        ),
+        "CONTAINERS_STORAGE_CONF": (
+            f'[storage]\ndriver = "vfs"\ngraphroot = {_quoted(home / "images")}\n'
+            f"runroot = {_quoted(home / 'run')}\n"
+            # A user who has no subordinate ids can give a file no other owner.
+            '[storage.options.vfs]\nignore_chown_errors = "true"\n'
+        ),
+        "CONTAINERS_REGISTRIES_CONF": (
+            'unqualified-search-registries = ["docker.io"]\n'
+            f'[[registry]]\nlocation = "{urlsplit(endpoint).netloc}"\ninsecure = true\n'
+        ),
+    }
+    home.mkdir(exist_ok=True)
+    for name, text in files.items():
+        draft = home / f"{name}.{os.getpid()}"  # another build may be reading the file
+        draft.write_text(text)
+        draft.replace(home / name)
+    paths = {name: str(home / name) for name in files}
+    return paths | {"BUILDAH_ISOLATION": "chroot", "XDG_DATA_HOME": str(home)}
+
+
+def _quoted(path: Path) -> str:
+    return json.dumps(str(path), ensure_ascii=False)
+
+
+def _launch(folder: str, endpoint: str, program: str, *args: str) -> None:
+    if program == "helm":
+        path = tools.helm()
+    else:
+        path = tools.buildah()
+        os.environ.update(_configure_buildah(Path(folder) / "buildah", endpoint))
+        if args and args[0] in _NEED_A_POLICY:  # no variable names the file, and most machines have none
+            policy = path.parents[1] / "etc/containers/policy.json"
+            args = (args[0], f"--signature-policy={policy}", *args[1:])
+    os.execv(path, [str(path), *args])
+
+
+if __name__ == "__main__":
+    try:
+        _launch(*sys.argv[1:])
+    except SandboxError as error:
+        sys.exit(f"cpln-sandbox: {error}")
