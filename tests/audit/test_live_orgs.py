@@ -21,6 +21,7 @@ from check_cases import (
     domain,
     external,
     gvc,
+    local,
     policy,
     reader,
     secret,
@@ -194,6 +195,19 @@ def test_a_namesake_elsewhere_is_no_use():
 )
 def test_nothing_is_claimed_from_a_list_that_may_lack_objects(items, rule, hidden):
     assert found(items, rule) and not found(items, rule, [hidden])
+
+
+def test_only_what_a_location_really_lost_is_a_trap():
+    def lost(default, own):
+        item = workload(defaultOptions=default, localOptions=[local(EU, **own)])
+        return found([gvc(), item], "partial-local-options")
+
+    assert lost({"timeoutSeconds": 60}, {"timeoutSeconds": 5})
+    assert not lost({"suspend": True}, {"suspend": False})
+
+
+def test_a_quota_that_has_been_raised_is_no_trap():
+    assert found([volumes(f"data{number}") for number in range(11)], "volume-set-quota") == set()
 
 
 def test_exposure_names_each_way_in():

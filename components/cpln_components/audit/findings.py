@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias
 from cpln_components.models.links import Link
 
 Severity: TypeAlias = Literal["error", "warning", "waived"]
+Topic: TypeAlias = Literal["trap", "guardrail", "unused"]
+"""A trap is found by the models or by `checks/`."""
 Waivers: TypeAlias = Mapping[str, Mapping[str, str]]
 """Reasons by rule id, for objects written as `KIND/NAME` or `KIND/GVC/NAME`."""
 
@@ -18,6 +20,7 @@ AUDIT_IDS = (INVALID_OBJECT, *UNUSED_IDS.values())
 
 @dataclass(frozen=True)
 class AuditFinding:
+    topic: Topic
     rule: str
     link: Link
     message: str

@@ -54,6 +54,7 @@ def as_json(audit: Audit) -> str:
         },
         "findings": [
             {
+                "topic": finding.topic,
                 "rule": finding.rule,
                 "severity": finding.severity,
                 "object": finding.link.short,

@@ -14,6 +14,8 @@ from cpln_components.audit.live_org import LiveOrg, is_built_in
 from cpln_components.checks.catalog import faults_of
 from cpln_components.checks.fields import Unreadable, matches
 from cpln_components.checks.inventory import Inventory, Neighbours
+from cpln_components.checks.scaling import replica_quota
+from cpln_components.checks.storage import volume_set_quota
 from cpln_components.checks.views import ObjectView, Origin
 from cpln_components.guardrails import Guardrails
 from cpln_components.guardrails.access import SUPERUSERS, superuser_membership
@@ -29,6 +31,8 @@ from cpln_components.models.kinds import KINDS
 from cpln_components.models.links import Link
 
 _SEVERITIES: dict[str, Severity] = {"mandatory": "error", "advisory": "warning", "waived": "waived"}
+_QUOTAS = (replica_quota.id, volume_set_quota.id)
+"""These warn that Control Plane may refuse an object, which it has not done to one that is live."""
 _INVALID_ADVICE = (
     "Control Plane holds it, but this release would refuse to declare it. Mend it before you move it in."
 )
@@ -75,6 +79,8 @@ def _as_declared(live: ObjectView) -> ObjectView:
     with suppress(AttributeError, LookupError, TypeError, ValueError):  # of a shape that no model has
         owner = Owner.of(live.data)
         data = minimal(live.data, org=str(live.org))
+        for options in dig(data, "spec", "localOptions") or ():
+            options.setdefault("suspend", False)  # a location is given options of its own in order to run
     origin = Origin.PROGRAM if owner else Origin.MANIFEST
     return ObjectView(live.link, origin, data, live.org, keep=owner.keep if owner else None)
 
@@ -107,21 +113,21 @@ def _faults_alone(subject: Subject) -> list[Fault]:
 def _faults_among_others(org: LiveOrg, inventory: Inventory, view: ObjectView) -> list[Fault]:
     """Checks once to learn which objects the checks miss, and again once it is settled whether they exist."""
     others = Neighbours(inventory, view)
-    faults = faults_of(view, others)
+    faults = faults_of(view, others, _QUOTAS)
     missed = [link for link in others.wanted if org.find(link) is None]
     for link in missed:
         if org.lacks(link):
             inventory.not_found(org.name, link)
         else:
             inventory.owned_elsewhere.add((org.name, link))
-    return faults_of(view, Neighbours(inventory, view)) if missed else faults
+    return faults_of(view, Neighbours(inventory, view), _QUOTAS) if missed else faults
 
 
 def _of_fault(link: Link, fault: Fault) -> AuditFinding:
     if matches(CREDENTIAL_VALUE, str(fault.value)):
         fault = replace(fault, value=None)
     advice = _INVALID_ADVICE if fault.id == INVALID_OBJECT else ""
-    return AuditFinding(fault.id, link, str(fault), "warning" if fault.warning else "error", advice)
+    return AuditFinding("trap", fault.id, link, str(fault), "warning" if fault.warning else "error", advice)
 
 
 def _of_guardrails(subject: Subject, link: Link, guardrails: Guardrails) -> Iterator[AuditFinding]:
@@ -130,4 +136,4 @@ def _of_guardrails(subject: Subject, link: Link, guardrails: Guardrails) -> Iter
         for verdict in judge(subject, setting):
             if severity := _SEVERITIES.get(verdict.outcome):
                 message = verdict.message.replace(f". {advice}", ".").removesuffix(".")
-                yield AuditFinding(verdict.rule, link, message, severity, advice)
+                yield AuditFinding("guardrail", verdict.rule, link, message, severity, advice)

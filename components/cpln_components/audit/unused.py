@@ -57,7 +57,7 @@ def unused_objects(org: LiveOrg, grants: Mapping[Link, list[Grant]]) -> Iterator
 
 
 def _finding(link: Link, message: str) -> AuditFinding:
-    return AuditFinding(UNUSED_IDS[link.kind], link, message, advice=_ADVICE[link.kind])
+    return AuditFinding("unused", UNUSED_IDS[link.kind], link, message, advice=_ADVICE[link.kind])
 
 
 def _is_helms_record(view: ObjectView) -> bool:

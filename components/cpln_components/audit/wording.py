@@ -15,6 +15,7 @@ from cpln_components.report.markdown import Entry
 
 _MOST_LISTED = 25
 _MOST_IN_A_LINE = 10
+_TOPICS = {"trap": "Traps", "guardrail": "Broken guardrails", "unused": "What nothing uses"}
 _COVERAGE = {"query": ", whose query selects it", "undecided query": ", if its query selects it"}
 
 
@@ -60,7 +61,9 @@ class Wording:
             yield Chapter("What could not be seen", unseen)
         yield self._exposure()
         yield self._access()
-        yield Chapter("Findings", list(self._findings()), "" if self._audit.findings else "None.")
+        for topic, title in _TOPICS.items():
+            entries = list(self._findings(topic))
+            yield Chapter(title, entries, "" if entries else self._none(*self._org.objects))
         yield self._managers()
         yield self._capacity()
 
@@ -145,8 +148,9 @@ class Wording:
         how = f"has {grant.permission} by policy {self._quote(grant.policy)}"
         return f"{who} {how}{_COVERAGE.get(grant.coverage, '')}"
 
-    def _findings(self) -> Iterator[Entry]:
-        for (severity, rule), group in groupby(self._audit.findings, lambda each: (each.severity, each.rule)):
+    def _findings(self, topic: str) -> Iterator[Entry]:
+        of_topic = (finding for finding in self._audit.findings if finding.topic == topic)
+        for (severity, rule), group in groupby(of_topic, lambda each: (each.severity, each.rule)):
             findings = list(group)
             advice = findings[0].advice if severity != "waived" else ""
             line = f"{severity} {self._quote(rule)} ({len(findings):,})"

@@ -53,7 +53,7 @@ class Inventory:
         self.live[org, link] = ObjectView(link, Origin.LIVE, data, org)
 
     def not_found(self, org: str, link: Link) -> None:
-        """Only for a 404 on the object itself. A list leaves out what the token may not view."""
+        """Only after a 404, or a list that is known to be whole. Lists omit what the token may not view."""
         self.live[org, link] = ObjectView(link, Origin.ABSENT, org=org)
 
 
