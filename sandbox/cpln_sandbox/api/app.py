@@ -24,7 +24,6 @@ _SERVICES = (
     "byok",
     "hub",
     "k8s-crd-exporter",
-    "logs",
     "metrics",
     "terraform-exporter",
 )
@@ -64,8 +63,11 @@ class App:
         match request.method, *path.split("/")[1:]:
             case "GET", "discovery":
                 endpoints = {name: f"{self._world.endpoint}/-absent/{name}" for name in _SERVICES}
+                endpoints["logs"] = self._world.endpoint
                 endpoints["registry"] = self._world.endpoint + "/{org}"
                 return Reply({"endpoints": {"api": self._world.endpoint, **endpoints}, "firebase": {}})
+            case "GET", "logs", "org", org, *_:
+                return await self._serve(request, org, path, raw)
             case "GET", "about":
                 return Reply({"version": "sandbox"})
             case "POST", "-sandbox", "tokenreview":

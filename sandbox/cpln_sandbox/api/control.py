@@ -1,6 +1,7 @@
 """Looks into a running stand-in and steers it, from any process."""
 
 import json
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -165,6 +166,10 @@ class ApiControl:
         """How long a volume set refuses deletion with 409 after the workload that mounted it has gone."""
         self._call("set_detach_delay", org=org, seconds=seconds)
 
+    def set_snapshot_error(self, org: str, message: str | None) -> None:
+        """Make every snapshot of a volume fail with `message`. None lets them succeed again."""
+        self._call("set_snapshot_error", org=org, message=message)
+
     def undiscoverable_locations(self, link: str) -> list[str]:
         """Where a workload was suspended and then resumed, so that other locations can no longer reach it.
 
@@ -181,13 +186,23 @@ class ApiControl:
         message: str | None = None,
         delay_s: float = START_S,
         location: str | None = None,
+        logs: Sequence[str] = (),
+        exit_code: int = 1,
+        reason: str = "Error",
     ) -> None:
         """Decide what containers of `image` do after `delay_s`, in rollouts and in runs of a job.
 
         `message` is the container's; `location` confines it to one. A version that is ready stays ready.
+        A container prints `logs` each time it starts. With "fail" it is never ready. With "crash" it ends
+        with `exit_code` and `reason`, and a workload's is restarted again and again.
         """
         behaviour = {"outcome": outcome, "message": message, "delay_s": delay_s, "location": location}
-        self._call("set_image_behaviour", org=org, image=image, **behaviour)
+        ending = {
+            "logs": [logs] if isinstance(logs, str) else list(logs),
+            "exit_code": exit_code,
+            "reason": reason,
+        }
+        self._call("set_image_behaviour", org=org, image=image, **behaviour, **ending)
 
     def add_txt_record(self, host: str, value: str) -> None:
         """Publish a record in the sandbox's DNS, where domains' ownership is checked."""

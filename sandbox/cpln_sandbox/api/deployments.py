@@ -33,11 +33,11 @@ def roll_out(org: Org, workload: Entry) -> None:
     last = rollout.writes[-1][1] if rollout.writes else None
     rollout.writes.append((now, body))
     if last is None or is_forced_redeploy(last, body):
-        rollout.launches.append(_launch(org, workload, body, images_of(body)))
+        rollout.add(_launch(org, workload, body, images_of(body)))
     elif last.get("spec") != body.get("spec"):
         previous, launch = rollout.launches[-1], _launch(org, workload, body, images_of(body))
         launch.pause(now + org.secret_pause_s if launch.secrets - previous.secrets else previous.paused_until)
-        rollout.launches.append(launch)
+        rollout.add(launch)
     if last and first(body, "spec.type") != "cron":
         for location in locations_of(org, workload):
             if _is_suspended(last, location) and not _is_suspended(body, location):
@@ -103,23 +103,23 @@ def _status(org: Org, rollout: Rollout, body: Json, location: str) -> Json:
     def version(launch: Launch) -> Json:
         report: Json = {"ready": launch.outcome(location, org.behaviours) == "succeed"}
         report |= launch.report(location, org.behaviours)
-        if not starts_containers:  # so nothing can fail
+        if not starts:  # so nothing can fail
             state = {"ready": not idle, "message": idle}
             containers = report["containers"]
             report = {**state, "containers": {name: {**item, **state} for name, item in containers.items()}}
         return {"name": f"{body['name']}-{launch.version}", "workload": launch.version, "gvc": 1, **report}
 
     idle, cron = _why_idle(body, location), first(body, "spec.type") == "cron"
-    starts_containers = not idle and not cron
+    starts = starts_containers(body, location)
     *older, newest = [launch for launch in rollout.launches if launch.version <= body["version"]]
     versions = [version(newest)]
     handing_over = time.monotonic() < newest.ready_at(location, org.behaviours) + org.handover_s
-    if starts_containers and (handing_over or not versions[0]["ready"]):
+    if starts and (handing_over or not versions[0]["ready"]):
         versions[:0] = [serving for serving in map(version, older) if serving["ready"]][-1:]
-    stalled = starts_containers and bool(newest.obstacle)
+    stalled = starts and bool(newest.obstacle)
     status = {
         "ready": versions[0]["ready"],
-        "deploying": starts_containers and (len(versions) > 1 or not versions[0]["ready"]),
+        "deploying": starts and (len(versions) > 1 or not versions[0]["ready"]),
         "endpoint": body["status"]["canonicalEndpoint"].replace(".", f".{location}.", 1),
         "message": "" if stalled else versions[-1]["message"],
         "lastProcessedVersion": body["version"],
@@ -131,6 +131,16 @@ def _status(org: Org, rollout: Rollout, body: Json, location: str) -> Json:
         runs = [run for run in rollout.runs.values() if run.spec["location"] == location]
         status["jobExecutions"] = [_execution(org, run) for run in runs]
     return status
+
+
+def starts_containers(body: Json, location: str) -> bool:
+    """Whether a version does so by itself. A cron workload's wait for a run."""
+    return not _why_idle(body, location) and first(body, "spec.type") != "cron"
+
+
+def replicas_in(body: Json, location: str) -> int:
+    least = first(_options_in(body, location), "autoscaling.minScale")
+    return max(1, least if isinstance(least, int) else 1) if starts_containers(body, location) else 0
 
 
 def _options_in(body: Json, location: str) -> object:
@@ -156,7 +166,9 @@ def _why_idle(body: Json, location: str) -> str:
 
 def _execution(org: Org, run: Run) -> Json:
     stage, report = run.progress(org.behaviours)
+    has_started = stage != "pending" and not run.launch.obstacle
     return {
+        **({"replica": run.replica} if has_started else {}),
         "name": f"command-{run.id}",
         "workloadVersion": run.launch.version,
         "status": _EXECUTION_STATUS[stage],
@@ -181,7 +193,8 @@ def start_run(org: Org, workload: Entry, command: Json) -> Run:
         if (name := str(override.get("name"))) not in images:
             raise Refusal(400, f"{workload.at} has no container {name}")
         images[name] = stored_image(str(override.get("image", images[name])), workload.at)
-    run = Run(command["spec"], _launch(org, workload, body, images))
+    run = Run(command["spec"], _launch(org, workload, body, images), command.get("tags") or {})
+    run.launch.restarts = False
     workload.rollout.runs[run.id] = run
     announce(org, workload)
     return run
@@ -198,6 +211,7 @@ def commands(org: Org, workload: Entry) -> list[Json]:
             "lastModified": run.created,
             "lifecycleStage": run.progress(org.behaviours)[0],
             "spec": run.spec,
+            "tags": run.tags,
             "status": {"minimumWorkloadVersion": run.launch.version},
             "links": [{"rel": "self", "href": f"{workload.at}/-command/{run.id}"}],
         }

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cpln_sandbox.api import deployments, writes
+from cpln_sandbox.api import deployments, logs, volumes, writes
 from cpln_sandbox.api.access import Caller, access_report, add_key
 from cpln_sandbox.api.kinds import KINDS, implied_permissions
 from cpln_sandbox.api.links import Address
@@ -47,6 +47,9 @@ class Call:
     def answer(self) -> Reply:
         if (self.method, self.path) == ("GET", f"/org/{self.org.name}/-accessreport"):
             return self._access_report(Address(self.org.name, "org", self.org.name))
+        if (self.method, self.path) == ("GET", f"/logs/org/{self.org.name}/loki/api/v1/query_range"):
+            self.caller.require("readLogs", Address(self.org.name, "org", self.org.name))
+            return Reply(logs.query_range(self.org, self.params))
         route = _ROUTE.fullmatch(self.path)
         if not route or route["kind"] == "org" or (route["kind"] or "org") not in KINDS:
             raise self._no_route()
@@ -174,6 +177,15 @@ class Call:
             case "POST", "workload", "-command", None:
                 run = deployments.start_run(self.org, self._entry("exec.runCronWorkload", at), self.body)
                 return Reply("Created", 201, f"{at}/-command/{run.id}")
+            case "GET", "workload", "-eventlog", None:
+                found = logs.events(self.org, self._entry("view", at))
+                by_id = {event["id"]: event for event in found}
+                return Reply(page(by_id, "event", self.path, None, self.params.get("cursor")))
+            case "GET", "volumeset", "-command", _:
+                return self._children("command", self._entry("view", at).commands, "id", item)
+            case "POST", "volumeset", "-command", None:
+                command = volumes.start_snapshot(self.org, self._entry("exec", at), self.body)
+                return Reply("Created", 201, f"{at}/-command/{command['id']}")
             case "GET", "mk8s", "-ready", None:
                 ready = self._is_up(self._entry("view", at))
                 return Reply({"ready": ready, "message": "" if ready else "The control plane is starting"})

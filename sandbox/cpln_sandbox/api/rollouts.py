@@ -1,7 +1,10 @@
 """What becomes of a workload's versions and runs. Nothing really runs: it all follows from the clock."""
 
+import math
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Literal
 from uuid import uuid4
 
@@ -12,8 +15,15 @@ from cpln_sandbox.api.trees import each
 PICKUP_S = 0.1  # until a location has heard of a write, and still reports the state before it
 START_S = 0.3
 HANDOVER_S = 0.2  # the old version goes on serving beside a new one that is ready
-Outcome = Literal["succeed", "fail", "hang"]
-_MESSAGES = {"succeed": "", "fail": "Error: exitCode: 1", "hang": "Waiting for the container to start"}
+RESTART_S = 0.4  # between two crashes of a container
+Outcome = Literal["succeed", "fail", "hang", "crash"]
+_MESSAGES = {
+    "succeed": "",
+    "fail": "Error: exitCode: 1",
+    "hang": "Waiting for the container to start",
+    "crash": "",
+}
+_CLOCK_OFFSET_S = time.time() - time.monotonic()
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,9 @@ class Behaviour:
     message: str | None = None
     delay_s: float = START_S
     location: str | None = None
+    logs: Sequence[str] = ()
+    exit_code: int = 1
+    reason: str = "Error"
 
 
 Behaviours = dict[str, Behaviour]
@@ -49,6 +62,8 @@ class Launch:
     settled: dict[str, Behaviours] = field(default_factory=dict)
     unreadable: str = ""  # why one of its secrets cannot be read
     paused_until: float = 0
+    restarts: bool = True  # a run's containers end for good
+    replaced: float = math.inf  # when the next version took its place
 
     @property
     def obstacle(self) -> str:
@@ -70,6 +85,18 @@ class Launch:
         behaviour = self.settled.get(location, behaviours).get(image, Behaviour())
         return behaviour if behaviour.location in (None, location) else Behaviour()
 
+    def attempts(self, location: str, behaviours: Behaviours) -> Iterator[tuple[str, Behaviour, list[float]]]:
+        """Each container, and the moments at which it has come to its outcome. Only a crash repeats."""
+        for name, image in self.images.items():
+            behaviour = self._behaviour(image, location, behaviours)
+            first = self.started + behaviour.delay_s
+            passed_s = min(time.monotonic(), self.replaced) - first
+            if self.obstacle or passed_s < 0:
+                count = 0
+            else:
+                count = 1 + int(passed_s / RESTART_S) if behaviour.outcome == "crash" and self.restarts else 1
+            yield name, behaviour, [first + RESTART_S * attempt for attempt in range(count)]
+
     def states(self, location: str, behaviours: Behaviours) -> dict[str, tuple[Outcome, str]]:
         """Each container's outcome so far and its message; one that is still starting counts as hanging."""
         states: dict[str, tuple[Outcome, str]] = {}
@@ -85,10 +112,10 @@ class Launch:
 
     def outcome(self, location: str, behaviours: Behaviours) -> Outcome:
         outcomes = {outcome for outcome, _ in self.states(location, behaviours).values()}
-        return "fail" if "fail" in outcomes else "hang" if "hang" in outcomes else "succeed"
+        return "fail" if outcomes & {"fail", "crash"} else "hang" if "hang" in outcomes else "succeed"
 
     def report(self, location: str, behaviours: Behaviours) -> Json:
-        containers = {
+        containers: dict[str, Json] = {
             name: {
                 "name": name,
                 "image": self.images[name],
@@ -97,6 +124,14 @@ class Launch:
             }
             for name, (outcome, message) in self.states(location, behaviours).items()
         }
+        for name, behaviour, ends in self.attempts(location, behaviours):
+            if behaviour.outcome == "crash" and ends:
+                containers[name]["restarts"] = {
+                    "count": len(ends) if self.restarts else 0,
+                    "exitCode": behaviour.exit_code,
+                    "reason": behaviour.reason,
+                    "lastRestartTime": date_of(ends[-1]),
+                }
         message = next((item["message"] for item in containers.values() if not item["ready"]), "")
         return {"message": self.obstacle or message, "containers": containers}
 
@@ -105,8 +140,13 @@ class Launch:
 class Run:
     spec: Json
     launch: Launch
+    tags: Json
     id: str = field(default_factory=lambda: str(uuid4()))
     created: str = field(default_factory=timestamp)
+
+    @property
+    def replica(self) -> str:
+        return f"command-{self.id}-0"
 
     def progress(self, behaviours: Behaviours) -> tuple[str, Json]:
         """The lifecycle stage, and the containers' report."""
@@ -128,6 +168,11 @@ class Rollout:
     runs: dict[str, Run] = field(default_factory=dict)
     undiscoverable: set[str] = field(default_factory=set)  # locations that were suspended and resumed
 
+    def add(self, launch: Launch) -> None:
+        if self.launches:
+            self.launches[-1].replaced = launch.started
+        self.launches.append(launch)
+
     def known_body(self, hold: Hold | None, when: float) -> Json | None:
         """The workload as a location knows it at one moment, or None if it has heard of no write yet."""
         for written, body in reversed(self.writes):
@@ -145,6 +190,16 @@ class Rollout:
         for run in self.runs.values():
             if run.progress(behaviours)[0] in ("completed", "failed"):
                 run.launch.settled.setdefault(run.spec["location"], dict(behaviours))
+
+
+def nanoseconds_of(moment: float) -> int:
+    """A moment of the monotonic clock, as the time since 1970."""
+    return int((moment + _CLOCK_OFFSET_S) * 1e9)
+
+
+def date_of(moment: float) -> str:
+    date = datetime.fromtimestamp(moment + _CLOCK_OFFSET_S, UTC)
+    return date.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def images_of(workload: Json) -> dict[str, str]:

@@ -26,6 +26,7 @@ class Entry:
     deleting: bool = False
     born: float = field(default_factory=time.monotonic)
     rollout: Rollout | None = None
+    commands: list[Json] = field(default_factory=list)  # a volume set's
     deleted_slowly: bool = False  # a workload, or a volume set that one has mounted
     attached_until: float = 0  # a volume set stays attached for a while after its workload has gone
 
@@ -58,6 +59,7 @@ class Org:
     handover_s: float = HANDOVER_S
     secret_pause_s: float = 0
     detach_delay_s: float = 0
+    snapshot_error: str | None = None
 
     def find(self, at: Address) -> Entry | None:
         return self.entries[at.kind].get(at)

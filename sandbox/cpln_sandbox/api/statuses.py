@@ -10,6 +10,7 @@ from cpln_sandbox.api.links import Address, parse
 from cpln_sandbox.api.replies import Json
 from cpln_sandbox.api.state import Entry, Org, World
 from cpln_sandbox.api.trees import each, first
+from cpln_sandbox.api.volumes import provide_volumes
 
 CLOUD_CHECK_S = 0.3
 
@@ -28,7 +29,7 @@ def status_of(world: World, org: Org, at: Address, body: Json, old: Json | None)
         case "identity":
             return _identity_status(at, body, old or {})
         case "volumeset":
-            return {"bindingId": body["id"], "locations": []}
+            return {"bindingId": body["id"], "locations": first(old, "status.locations") or []}
         case "ipset":
             return _ipset_status(org, at, body, old)
         case "mk8s":
@@ -54,6 +55,9 @@ def follow_change(org: Org, changed: Address) -> None:
         for at, workload in org.entries["workload"].items():
             if at.parent == changed:
                 workload.body = workload.body | {"status": _workload_status(org, at)}
+                provide_volumes(org, workload)
+    if changed.kind == "workload" and (written := org.find(changed)):
+        provide_volumes(org, written)
     if changed.kind in ("gvc", "workload"):
         for at, ipset in org.entries["ipset"].items():
             ipset.body = ipset.body | {"status": _ipset_status(org, at, ipset.body, ipset.body)}

@@ -144,6 +144,9 @@ class Steering:
     def set_detach_delay(self, org: str, seconds: float) -> None:
         self._world.org(org).detach_delay_s = seconds
 
+    def set_snapshot_error(self, org: str, message: str | None) -> None:
+        self._world.org(org).snapshot_error = message
+
     def undiscoverable_locations(self, link: str) -> list[str]:
         at = _address(link)
         rollout = self._world.org(at.org).get(at).rollout

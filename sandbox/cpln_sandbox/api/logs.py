@@ -1,0 +1,101 @@
+"""What a workload's containers have printed, as Loki serves it, and the workload's events."""
+
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping
+
+from cpln_sandbox.api.deployments import locations_of, starts_containers
+from cpln_sandbox.api.replies import Json, Refusal
+from cpln_sandbox.api.rollouts import Launch, date_of, nanoseconds_of
+from cpln_sandbox.api.state import Entry, Org
+
+_MATCHER = r'\s*(\w+)\s*=\s*("(?:[^"\\]|\\.)*")\s*'
+_DEFAULT_LIMIT = 100
+_DEFAULT_WINDOW_NS = 3600 * 10**9
+_LINE_GAP_NS = 1000
+_ACCESS_LINE = '"GET / HTTP/1.1" 503 UH'
+
+
+def query_range(org: Org, params: Mapping[str, str]) -> Json:
+    """Of LogQL it knows only a selector of `label="value"` matchers."""
+    query = params.get("query", "").strip()
+    if not re.fullmatch(rf"\{{{_MATCHER}(?:,{_MATCHER})*\}}", query):
+        raise Refusal(400, 'parse error: the sandbox takes only a selector such as {gvc="shop"}')
+    try:
+        wanted = {name: json.loads(value) for name, value in re.findall(_MATCHER, query)}
+        end = int(params.get("end") or time.time_ns())
+        start = int(params.get("start") or end - _DEFAULT_WINDOW_NS)
+        limit = int(params.get("limit") or _DEFAULT_LIMIT)
+    except ValueError:
+        raise Refusal(400, "start, end and limit must be whole numbers") from None
+    found = [
+        (when, labels, line)
+        for workload in org.entries["workload"].values()
+        for labels, when, line in _lines(org, workload)
+        if wanted.items() <= labels.items() and start <= when < end
+    ]
+    found.sort(key=lambda entry: entry[0], reverse=params.get("direction", "backward") == "backward")
+    streams: dict[str, Json] = {}
+    for when, labels, line in found[:limit]:
+        stream = streams.setdefault(json.dumps(labels), {"stream": labels, "values": []})
+        stream["values"].append([str(when), line])
+    return {"status": "success", "data": {"resultType": "streams", "result": list(streams.values())}}
+
+
+def events(org: Org, workload: Entry) -> list[Json]:
+    """One for each container that has failed. What repeats is counted, and not listed again."""
+    found = []
+    for launch, location, replica in _launches(org, workload):
+        for name, behaviour, ends in launch.attempts(location, org.behaviours):
+            if ends and behaviour.outcome in ("fail", "crash"):
+                crashes = behaviour.outcome == "crash"
+                found.append(
+                    {
+                        "id": f"{replica}-{location}-{name}",
+                        "kind": "event",
+                        "created": date_of(ends[0]),
+                        "lastEventTime": date_of(ends[-1]),
+                        "eventCount": len(ends),
+                        "status": behaviour.reason if crashes else "Failed",
+                        "context": {
+                            "component": "actuator",
+                            "location": location,
+                            "message": f"Container {name} {'ended' if crashes else 'failed'}",
+                        },
+                    }
+                )
+    return found
+
+
+def _launches(org: Org, workload: Entry) -> Iterator[tuple[Launch, str, str]]:
+    """Each version and run that has started containers, with its location and its replica's name."""
+    if not (rollout := workload.rollout):
+        return
+    bodies = {body["version"]: body for _, body in rollout.writes}
+    for location in locations_of(org, workload):
+        for launch in rollout.launches:
+            if starts_containers(bodies[launch.version], location):
+                yield launch, location, f"{workload.at.name}-{launch.version}-0"
+    for run in rollout.runs.values():
+        yield run.launch, run.spec["location"], run.replica
+
+
+def _lines(org: Org, workload: Entry) -> Iterator[tuple[dict[str, str], int, str]]:
+    """A container prints its lines at each attempt. The sidecar's access log stands among them."""
+    for launch, location, replica in _launches(org, workload):
+        labels = {
+            "gvc": str(workload.at.gvc),
+            "workload": workload.at.name,
+            "location": location,
+            "provider": location.partition("-")[0],
+            "replica": replica,
+            "version": str(launch.version),
+            "stream": "stdout",
+        }
+        for name, behaviour, ends in launch.attempts(location, org.behaviours):
+            for end in map(nanoseconds_of, ends):
+                for position, line in enumerate(behaviour.logs, -len(behaviour.logs)):
+                    yield labels | {"container": name}, end + position * _LINE_GAP_NS, line
+                if behaviour.outcome == "crash" and launch.restarts:
+                    yield labels | {"container": "_accesslog"}, end, _ACCESS_LINE
