@@ -37,6 +37,7 @@ def variables(folder: Path, tools: list[Path], servers: Mapping[str, str]) -> di
         "CPLN_WORKLOAD_STATUS_URL": servers["status_url"],
         "CPLN_OPERATOR_CHART_REPO": servers["charts_url"],
         "CPLN_CERT_MANAGER_CHART_REPO": servers["charts_url"],
+        "CPLN_CATALOG": str(folder / "charts"),
         "CPLN_HOME": str(folder / "cpln"),
         "KUBECONFIG": str(folder / "kubeconfig"),
         "KUBECACHEDIR": str(folder / "kube-cache"),

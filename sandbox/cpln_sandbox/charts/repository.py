@@ -20,11 +20,19 @@ from cpln_sandbox.processes import LOOPBACK
 
 # What a new install gets, and what older stacks still have.
 _CERT_MANAGER_VERSIONS = ("v1.21.3", "v1.16.3")
+_CATALOG_STAND_INS = ("postgres", "postgres-highly-available", "redis")
 
 
 def serve_charts(folder: Path, given: Path | None) -> str:
-    """Serve the charts in `given`, and those of our own that it lacks. Returns the URL."""
+    """Serve the charts in `given`, and those of our own that it lacks. Returns the URL.
+
+    `folder` is also the sandbox's mirror of the vendor's catalog, and gets the charts in `given/catalog`.
+    """
     folder.mkdir()
+    for name in _CATALOG_STAND_INS:
+        _pack(name, {}, folder)
+    for archive in given.glob("catalog/*.tgz") if given else []:
+        shutil.copyfile(archive, folder / archive.name)
     entries: dict[str, list[dict[str, Any]]] = {}
     for archive in sorted(given.glob("*.tgz")) if given else []:
         entry = _index_entry(archive)
