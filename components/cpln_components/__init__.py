@@ -26,9 +26,12 @@ if TYPE_CHECKING:
     from cpln_components.kinds.mk8s import Mk8s
     from cpln_components.kinds.parts import DomainRoute, GroupMember, PolicyBinding
     from cpln_components.kinds.policy import Policy
+    from cpln_components.kinds.postgres import Postgres
     from cpln_components.kinds.principals import Group, ServiceAccount, ServiceAccountKey
+    from cpln_components.kinds.redis import Redis
     from cpln_components.kinds.secret import Secret
     from cpln_components.kinds.settings import AuditContext, OrgSettings
+    from cpln_components.kinds.template import Template
     from cpln_components.kinds.volumeset import VolumeSet
     from cpln_components.kinds.workload import Workload
     from cpln_components.routes.operator.provider import cluster_provider
@@ -53,9 +56,12 @@ _MODULES = {
     "kinds.mk8s": ["Mk8s"],
     "kinds.parts": ["DomainRoute", "GroupMember", "PolicyBinding"],
     "kinds.policy": ["Policy"],
+    "kinds.postgres": ["Postgres"],
     "kinds.principals": ["Group", "ServiceAccount", "ServiceAccountKey"],
+    "kinds.redis": ["Redis"],
     "kinds.secret": ["Secret"],
     "kinds.settings": ["AuditContext", "OrgSettings"],
+    "kinds.template": ["Template"],
     "kinds.volumeset": ["VolumeSet"],
     "kinds.workload": ["Workload"],
     "routes.operator.provider": ["cluster_provider"],
@@ -66,9 +72,9 @@ __all__ = [
     "AdmissionPolicies", "Agent", "ArgoApplication", "AuditContext", "CertManager", "CertificateGenerator",
     "CloudAccount", "CplnError", "Domain", "DomainRoute", "Group", "GroupMember", "Gvc", "Identity", "IpSet",
     "Job", "Labeler", "LabelerController", "Location", "MaintenanceAccess", "Mk8s", "Operator", "Org",
-    "OrgSettings", "Policy", "PolicyBinding", "RbacRule", "Route", "Secret", "ServiceAccount",
-    "ServiceAccountKey", "VolumeSet", "Workload", "cluster_provider", "from_model", "load_manifests",
-    "models",
+    "OrgSettings", "Policy", "PolicyBinding", "Postgres", "RbacRule", "Redis", "Route", "Secret",
+    "ServiceAccount", "ServiceAccountKey", "Template", "VolumeSet", "Workload", "cluster_provider",
+    "from_model", "load_manifests", "models",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # so that type checkers flag a name that does not exist

@@ -15,6 +15,7 @@ from cpln_components.engine.body import body
 from cpln_components.engine.outputs import output_of
 from cpln_components.engine.runs import per_run
 from cpln_components.errors import CplnError
+from cpln_components.kinds.deferred import declare_deferred
 from cpln_components.models.base import Resource, to_api, warnings_of
 from cpln_components.models.confinement import resumed_locations
 from cpln_components.models.errors import Fault, InvalidObject
@@ -109,6 +110,7 @@ async def _check(declaration: Declaration, view: ObjectView, model: Resource, ac
 
 async def _faults(declaration: Declaration, view: ObjectView, access: Access) -> list[Fault]:
     """Checks again for as long as Control Plane tells something new about what the checks asked for."""
+    declare_deferred()
     waived = set(declaration.lifecycle.waivers)
     if "image" in declaration.unmanaged:  # the declared tag served only to create it, and may be long gone
         waived.add(missing_image.id)
@@ -121,6 +123,14 @@ async def _faults(declaration: Declaration, view: ObjectView, access: Access) ->
             return faults
         asked |= wanted
         await asyncio.gather(*(_look_up(declaration.org, link, access) for link in wanted))
+
+
+async def exists(org: str, link: Link, access: Access) -> bool | None:
+    """Whether Control Plane has an object. None if it cannot be asked, or does not say."""
+    if access.client:
+        await _look_up(org, link, access)
+    live = _inventory().live.get((org, link))
+    return None if live is None else live.origin is Origin.LIVE
 
 
 @task_per_run

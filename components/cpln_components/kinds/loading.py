@@ -46,7 +46,7 @@ def from_model(
         raise mistake(
             "from_model", f"it takes a whole object such as models.Workload, not a {type(model).__name__}."
         )
-    return _declared(model, _org_of("from_model", org, gvc), _name_of(gvc), options, None)
+    return declare_model(model, org_of("from_model", org, gvc), gvc_name(gvc), options, None)
 
 
 def load_manifests(
@@ -62,7 +62,7 @@ def load_manifests(
     `gvc` is for the objects that name none. `allow_unknown` sends fields newer than this release as they are.
     """
     check_keywords("load_manifests", options, Options, load_manifests)
-    org = _org_of("load_manifests", org, gvc)
+    org = org_of("load_manifests", org, gvc)
     check_switch("load_manifests", "allow_unknown", allow_unknown)
     paths = several(path)
     if not all(isinstance(each, str | os.PathLike) for each in paths):
@@ -70,15 +70,12 @@ def load_manifests(
     manifests = read_manifests(
         paths,
         org=org.name,
-        gvc=_name_of(gvc),
+        gvc=gvc_name(gvc),
         allow_unknown=allow_unknown,
         on_warning=_warn_unless_checked_later,
     )
     objects = Objects()
-    # Among domains, the shorter name may be the apex.
-    for each in sorted(
-        manifests, key=lambda each: (KINDS[each.resource.kind].rank, len(str(each.resource.name)))
-    ):
+    for each in sorted(manifests, key=lambda each: writing_order(each.resource)):
         own: Options = {"keep": True, **options} if each.keep else options
         if each.waivers:
             own = {
@@ -86,8 +83,13 @@ def load_manifests(
                 "waive": {**each.waivers, **checked_waivers("load_manifests", options.get("waive"))},
             }
         source: Any = lambda field, each=each: f"{each.file}:{each.line_of(field)}"  # noqa: E731
-        objects.append(_declared(each.resource, org, None, own, source))
+        objects.append(declare_model(each.resource, org, None, own, source))
     return objects
+
+
+def writing_order(model: Resource) -> tuple[int, int]:
+    """Sorts objects after what they link to. Among domains, the shorter name may be the apex."""
+    return KINDS[model.kind].rank, len(str(model.name))
 
 
 def _warn_unless_checked_later(finding: FileFinding) -> None:
@@ -96,7 +98,7 @@ def _warn_unless_checked_later(finding: FileFinding) -> None:
         pulumi.log.warn(str(finding))
 
 
-def _declared(model: Resource, org: Org, gvc: str | None, options: Options, source: Source) -> Object:
+def declare_model(model: Resource, org: Org, gvc: str | None, options: Options, source: Source) -> Object:
     kind, own_gvc = KINDS[model.kind], getattr(model, "gvc", None)
     title = f"{model.kind} {model.name!r}" + (f" at {source(())}" if callable(source) else "")
     if kind.in_gvc and own_gvc is None:
@@ -111,14 +113,14 @@ def _declared(model: Resource, org: Org, gvc: str | None, options: Options, sour
     return declared
 
 
-def _org_of(caller: str, org: Org | None, gvc: Gvc | str | None) -> Org:
+def org_of(caller: str, org: Org | None, gvc: Gvc | str | None) -> Org:
     org = org or getattr(gvc, "org", None)
     if not isinstance(org, Org):
         raise mistake(caller, "give org=, made by Org.api, Org.operator, Org.files or operator.connect.")
     return org
 
 
-def _name_of(gvc: Gvc | str | None) -> str | None:
+def gvc_name(gvc: Gvc | str | None) -> str | None:
     if not isinstance(gvc, Gvc | str | None):
         raise mistake("gvc", f"it must be a Gvc or a GVC's name, not a {type(gvc).__name__}.")
     return gvc.name if isinstance(gvc, Gvc) else gvc

@@ -12,6 +12,7 @@ import pulumi
 from cpln_components.engine.runs import per_run
 from cpln_components.errors import CplnError
 from cpln_components.kinds.agreement import check_agreement
+from cpln_components.kinds.deferred import declare_deferred_for
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.links import Link
 from cpln_components.models.values import Json
@@ -50,6 +51,7 @@ def _graph() -> _Graph:
 
 def enter(declaration: Declaration, after: Sequence[pulumi.Resource] = ()) -> Prerequisites:
     """Records an object, and says what it must wait for."""
+    declare_deferred_for(declaration, after)
     path = declaration.path
     if first := declarations().get(path):
         message = (
@@ -73,6 +75,7 @@ def follow(
     declaration: Declaration, after: Sequence[pulumi.Resource] = (), also: Sequence[Link] = ()
 ) -> Prerequisites:
     """Orders an object, or a part of one, after the targets of its links and of `also`."""
+    declare_deferred_for(declaration, after, also)
     graph, org = _graph(), declaration.org
     links = [link for _, link in declaration.links if _orders(link, declaration)]
     links += [*also, Link("gvc", declaration.gvc)] if declaration.gvc else also

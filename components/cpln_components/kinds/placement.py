@@ -13,7 +13,7 @@ async def check_locations(fields: Fields, gvc: Gvc, only_in: Any) -> None:
     """`fields` is the workload's spec. Nothing is checked where the GVC's locations cannot be known."""
     if only_in == "all" or (only_in is None and not _must_choose(fields)):
         return
-    placement = await _placement_of(gvc)
+    placement = await placement_of(gvc)
     links = placement.get("locationLinks")
     if not isinstance(links, list) or any(map(pending, links)):
         return
@@ -39,7 +39,8 @@ def _must_choose(fields: Fields) -> bool:
     return fields.get("type") in ("stateful", "cron") and not is_placed
 
 
-async def _placement_of(gvc: Gvc) -> dict[str, Any]:
+async def placement_of(gvc: Gvc) -> dict[str, Any]:
+    """Its `staticPlacement`, as declared or as Control Plane has it. Empty if that cannot be known."""
     if declared := declarations().get(gvc.link):
         body = (await declared.resolved).value
     else:

@@ -1,6 +1,6 @@
 """What taking over an object tells the person, and what becomes of another tool's marks on it."""
 
-from cpln_components.models.managers import Manager, is_ownership_mark
+from cpln_components.models.managers import Manager, is_checksum_tag, is_ownership_mark, manager_of
 from cpln_components.models.values import Json
 
 ADOPT = "Adopt "
@@ -38,5 +38,10 @@ def without_undeclared_marks(live: Json, declared: Json) -> Json:
     """The object as adoption leaves it: without other tools' marks, unless the program declares them."""
     tags, wanted = live.get("tags") or {}, declared.get("tags")
     own = wanted if isinstance(wanted, dict) else {}
-    kept = {key: value for key, value in tags.items() if key in own or not is_ownership_mark(key)}
+    marks = {key for key in tags if is_ownership_mark(key)}
+    if (manager := manager_of({"kind": declared["kind"], **live})) and manager.tool == "helm":
+        marks |= {
+            key for key, value in tags.items() if is_checksum_tag(key, value)
+        }  # as `Template` drops them
+    kept = {key: value for key, value in tags.items() if key in own or key not in marks}
     return live if kept == tags else {**live, "tags": kept}

@@ -33,6 +33,15 @@ def secret_fields(kind: str) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(path.replace("[]", ".*").replace("{}", ".*").split(".")) for path in paths)
 
 
+def is_secret_field(kind: str, path: tuple[str | int, ...]) -> bool:
+    """Whether a path leads to one of a kind's secret fields, or into one."""
+    return any(
+        len(path) >= len(pattern)
+        and all(want in ("*", step) for want, step in zip(pattern, path, strict=False))
+        for pattern in secret_fields(kind)
+    )
+
+
 def secret_values(body: dict[str, Any]) -> list[object]:
     found: list[object] = []
     for path in secret_fields(body["kind"]):

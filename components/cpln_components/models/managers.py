@@ -63,6 +63,11 @@ def is_release_secret(body: Mapping[str, Any]) -> bool:
     return release_recorded_in(body) is not None
 
 
+def is_checksum_tag(key: str, value: object) -> bool:
+    """Whether a tag is a hash such as a chart puts on a workload, to restart it when a secret changes."""
+    return bool(re.search("(?i)checksum|hash", key) and re.fullmatch("[0-9a-f]{40,128}", str(value)))
+
+
 def is_ownership_mark(key: str) -> bool:
     """Whether Terraform or `cpln helm` writes this tag for its own bookkeeping."""
     return key in _MARKS or key.startswith(_SECRET_HASH_PREFIX)

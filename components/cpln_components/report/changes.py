@@ -17,7 +17,7 @@ from cpln_components.report.preview import Step
 
 _WHOLE = "object"
 _BOOKKEEPING = re.compile(r"^(kind|name|gvc)$|^tags\.(cpln\.io/owner$|cpln-components/)")
-_WRITE_NOTHING = ("GvcGuard", "HandedOver")
+_WRITE_NOTHING = ("Database", "GvcGuard", "HandedOver")
 _PARTS = {
     "GroupMember": "group member",
     "PolicyBinding": "policy binding",

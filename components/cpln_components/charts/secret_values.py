@@ -1,0 +1,117 @@
+"""Keeps secret values out of the plain fields of what a chart renders.
+
+A chart may encode, cut or hash a value, so searching the result for it is not enough. The chart is rendered
+once more with a decoy for each secret, and every field that changes depends on a secret.
+"""
+
+import string
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cpln_components.charts.chart import Release
+from cpln_components.charts.trees import differing, leaves, replaced, value_at
+from cpln_components.errors import CplnError
+from cpln_components.lifecycle.secrets import is_secret_field, redacted
+from cpln_components.manifests.entries import Entry
+from cpln_components.models.kinds import KINDS
+from cpln_components.models.managers import is_checksum_tag
+from cpln_components.models.values import Json, Path, dotted
+
+# A decoy keeps each character's class, so that it passes a chart's test for hex, letters or length.
+_CLASSES = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase[6:], string.ascii_uppercase[6:])
+_SHIFTED = str.maketrans("".join(_CLASSES), "".join(each[1:] + each[0] for each in _CLASSES))
+
+
+def secrets_in(values: Any, secret_paths: list[Path]) -> dict[Path, Any]:
+    """Each single value at or below one of the paths. An empty one hides nothing."""
+    return {
+        path: value
+        for path, value in leaves(values)
+        if value not in (None, "") and any(path[: len(each)] == each for each in secret_paths)
+    }
+
+
+def without_secrets(message: str, secrets: Mapping[Path, Any]) -> str:
+    """For Helm's messages, which may quote one line of a value."""
+    texts = [str(each) for each in secrets.values() if isinstance(each, str | int | float)]
+    return redacted(message, [*texts, *(line.strip() for text in texts for line in text.splitlines())])
+
+
+def refuse_leaks(
+    release: Release, values: Json, secrets: Mapping[Path, Any], entries: list[Entry]
+) -> list[tuple[int, str]]:
+    """Raises if a secret decides a plain field of `entries`, which `values` rendered.
+
+    The exception is a tag with a checksum, by which a chart restarts a workload when its secret changes. The
+    library does that by itself, so the caller drops these tags. Each is given with its entry's position.
+    """
+    if not secrets:
+        return []
+    fields = _plain_fields_decided(release, values, secrets, entries)
+    if fields is not None and all(_is_checksum(entries[at], path, secrets) for at, path in fields):
+        return [(at, str(path[1])) for at, path in fields]
+    checksums = []
+    for name, secret in secrets.items():  # one by one, to name the value
+        fields = _plain_fields_decided(release, values, {name: secret}, entries)
+        for at, path in _plain_fields_holding(secret, entries) if fields is None else fields:
+            if not _is_checksum(entries[at], path, secrets):
+                raise _leak(name, entries[at], path)
+            checksums.append((at, str(path[1])))
+    return checksums
+
+
+def _plain_fields_decided(
+    release: Release, values: Json, secrets: Mapping[Path, Any], entries: list[Entry]
+) -> list[tuple[int, Path]] | None:
+    """None if the chart does not take the decoys."""
+    try:
+        others = release.render(replaced(values, {path: _decoy(each) for path, each in secrets.items()}))
+    except CplnError:
+        return None
+    if len(others) != len(entries):
+        return [(0, ())]
+    pairs = enumerate(zip(entries, others, strict=True))
+    changed = ((at, path) for at, (one, other) in pairs for path in differing(one.data, other.data))
+    return [(at, path) for at, path in changed if not _may_hold_secrets(entries[at], path)]
+
+
+def _plain_fields_holding(secret: Any, entries: list[Entry]) -> Iterator[tuple[int, Path]]:
+    for at, entry in enumerate(entries):
+        for path, value in leaves(entry.data):
+            text = f"{dotted(path)} {value}"
+            holds = value == secret or without_secrets(text, {(): secret}) != text
+            if holds and not _may_hold_secrets(entry, path):
+                yield at, path
+
+
+def _decoy(secret: Any) -> Any:
+    if isinstance(secret, bool):
+        return not secret
+    if not isinstance(secret, str):
+        return secret + 2
+    shifted = secret.translate(_SHIFTED)
+    return shifted if shifted != secret else "x" * len(secret)
+
+
+def _may_hold_secrets(entry: Entry, path: Path) -> bool:
+    kind = str(entry.data.get("kind"))
+    return kind in KINDS and is_secret_field(kind, path)
+
+
+def _is_checksum(entry: Entry, path: Path, secrets: Mapping[Path, Any]) -> bool:
+    if len(path) != 2 or path[0] != "tags":
+        return False
+    value = str(value_at(entry.data, path))
+    return is_checksum_tag(str(path[1]), value) and without_secrets(value, secrets) == value
+
+
+def _leak(name: Path, entry: Entry, path: Path) -> CplnError:
+    if path:
+        effect = f"{entry.file} would put it in {dotted(path)}, which Control Plane shows in the clear"
+    else:
+        effect = "it decides which objects or fields the chart makes, which Control Plane shows in the clear"
+    return CplnError(
+        f"the value {dotted(name)} is a Pulumi secret, and {effect}. If the chart takes the name of a secret "
+        "instead, declare a Secret and give that. If the value is not secret, wrap it in "
+        "pulumi.Output.unsecret."
+    )

@@ -1,0 +1,172 @@
+"""Templates and databases under the real engine."""
+
+import base64
+import json
+import re
+import shutil
+
+import pytest
+
+from cpln_components.charts.chart import Chart, Release
+from cpln_components.models.kinds import KINDS, parse
+from cpln_components.models.links import links_of
+from projects import FRANKFURT, assert_hidden
+from support import SHARED, needs_shared
+
+VENDORS = SHARED / "vendor/catalog"
+ALL = sorted(each.stem for each in VENDORS.glob("*.tgz") if not each.name.startswith("cpln-common-"))
+SAMPLE = [each for each in ALL if each.rpartition("-")[0] in ("nats", "nginx", "umami", "cpln-trivy")]
+"""One that makes its own GVC, one with a checksum, one with a subchart, and one with a cron workload."""
+SHOP = 'shop = Gvc("shop", org=org, locations=[FRANKFURT])\n'
+CANARY = "Canary-3b9d41"
+ROLE = "arn:aws:iam::123456789012:role/cpln"
+PREREQUISITES = {
+    "secret": "Secret.dictionary({name!r}, {data}, org=org)",
+    "serviceaccount": "ServiceAccount({name!r}, org=org)",
+    "cloudaccount": 'CloudAccount({name!r}, org=org, provider="aws", role_arn="{role}")',
+}
+
+
+def catalog_program(charts, org):
+    """Each chart with its defaults, a GVC unless it makes one, and the secrets and accounts that it needs."""
+    lines, needed = [], {}
+    for number, stem in enumerate(charts):
+        name, (template, _, version) = f"t{number}", stem.rpartition("-")
+        chart = Chart(VENDORS / f"{stem}.tgz")
+        bodies = [each.data for each in Release(chart, name, org, f"{name}-gvc").render({})]
+        made = {(body["kind"], body["name"]) for body in bodies}
+        for link in (link for body in bodies for _, link in links_of(parse(body), org=org)):
+            if link.kind in PREREQUISITES and (link.kind, link.name) not in made:
+                keys = needed.setdefault((link.kind, link.name), {"key"})
+                keys.update(re.findall(rf"cpln://secret/{link.name}\.([-\w]+)", json.dumps(bodies)))
+        own_gvc = any(kind == "gvc" for kind, _ in made)
+        place = "org=org" if own_gvc else f'gvc=Gvc("{name}-gvc", org=org, locations=[FRANKFURT])'
+        lines.append(
+            f"Template({name!r}, template={template!r}, version={version!r}, {place}, allow_delete=True)"
+        )
+    first = [
+        PREREQUISITES[kind].format(name=name, role=ROLE, data=dict.fromkeys(sorted(keys), "x"))
+        for (kind, name), keys in needed.items()
+    ]
+    return "\n".join([*first, *lines, ""])
+
+
+def deploy_and_destroy(project, program):
+    """Returns all that Pulumi printed, the state, and what the org held meanwhile."""
+    env, before = {"CPLN_CATALOG": str(VENDORS)} if ALL else {}, project.objects().keys()
+    printed = project.up(program, "--diff", env=env)
+    printed += project.preview(None, "--refresh", "--diff", "--expect-no-changes", env=env)
+    state, held = json.dumps(project.stack.export()), project.objects()
+    project.stack.destroy()
+    assert project.objects().keys() == before
+    return printed, state, held
+
+
+@pytest.mark.usefixtures("helm")
+def test_a_sample_goes_up_settles_and_is_destroyed_and_no_password_shows(project, notes):
+    project.stack.set_config("password", CANARY, secret=True)
+    program = f"""{catalog_program(SAMPLE, project.org)}{SHOP}
+password = pulumi.Config().require_secret("password")
+Template("my", chart={str(notes)!r}, gvc=shop, values={{"auth": {{"password": password}}}}, allow_delete=True)
+db = Postgres("db", gvc=shop, allow_from=["web"], password=password, allow_delete=True)
+cache = Redis("cache", gvc=shop, allow_from=["web"], allow_delete=True)
+Workload("web", gvc=shop, image="web:1", env={{"DB": db.url, "CACHE": cache.url}}, after=[db])
+"""
+    printed, state, held = deploy_and_destroy(project, program)
+    assert {"gvc/shop/workload/my-notes", "gvc/shop/volumeset/db-pg-vs"} <= held.keys()
+    assert len([link for link in held if link.count("/") == 1 and link.startswith("gvc/")]) == len(SAMPLE) + 1
+    assert held["secret/my-login"]["data"]["password"] == CANARY
+    assert CANARY in held["secret/shop-db-postgres-credentials"]["data"]["url"]
+    assert_hidden([CANARY, held["secret/shop-cache-redis-credentials"]["data"]["password"]], printed, state)
+
+
+@needs_shared
+@pytest.mark.exhaustive
+@pytest.mark.usefixtures("helm")
+@pytest.mark.parametrize("part", range(4))
+def test_every_chart_of_the_catalog_goes_up_settles_and_is_destroyed(new_project, part):
+    project, charts = new_project("api"), ALL[part::4]
+    _, _, held = deploy_and_destroy(project, catalog_program(charts, project.org))
+    gvcs_with_workloads = {link.split("/")[1] for link in held if "/workload/" in link}
+    assert len(gvcs_with_workloads) == len(charts)
+
+
+def test_an_upgrade_shows_its_fields_spares_the_data_and_deletes_nothing_on_an_unknown(new_project, notes):
+    project = new_project("api")
+    chart = shutil.copytree(notes, project.folder / "chart")
+    project.up(SHOP + 'Template("my", chart="chart", gvc=shop)')
+
+    output = project.preview(
+        SHOP
+        + 'new = Workload("new", gvc=shop, image="new:1")\n'
+        + 'values = {"greeting": new.endpoint, "storage": {"enabled": new.endpoint.apply(bool)}}\n'
+        + 'Template("my", chart="chart", gvc=shop, values=values)',
+        "--diff",
+    )
+    assert "to delete" not in output and "to replace" not in output
+    assert f"It may also delete volumeset {project.org}/shop/my-data" in output
+    project.up()
+    (greeting, *_) = project.objects()["gvc/shop/workload/my-notes"]["spec"]["containers"][0]["env"]
+    assert base64.b64decode(greeting["value"]).startswith(b"https://")
+
+    values = chart / "values.yaml"
+    values.write_text(
+        values.read_text().replace("notes:1.0", "notes:2.0").replace("enabled: true", "enabled: false")
+    )
+    output = project.preview(SHOP + 'Template("my", chart="chart", gvc=shop)', "--diff", fails=True)
+    assert '"ghcr.io/acme/notes:1.0" => "ghcr.io/acme/notes:2.0"' in output
+    assert f"volumeset {project.org}/shop/my-data holds data" in output
+
+
+def test_a_database_keeps_its_password_and_refuses_what_would_lock_its_callers_out(new_project):
+    project = new_project("api")
+
+    def program(db="", callers='["web"]'):
+        return f"""{SHOP}
+db = Postgres("db", gvc=shop, allow_from={callers}, {db})
+Workload("web", gvc=shop, image="web:1", env={{"DB": db.url}})
+"""
+
+    def password():
+        return project.objects()["secret/shop-db-postgres-credentials"]["data"]["password"]
+
+    project.up(program())
+    made = password()
+    project.console("DELETE", "secret/shop-db-postgres-credentials")
+    project.up(None, "--refresh")
+    assert password() == made
+
+    project.forget()
+    output = project.up(program("highly_available=True"), "--skip-preview", fails=True)
+    assert "highly_available cannot change from False to True" in output
+    output = project.up(program(f"password={CANARY!r}"), "--skip-preview", fails=True)
+    assert "would never learn the new one" in output and CANARY not in output
+    assert "leaves out workload 'web'" in project.up(program(callers="[]"), "--skip-preview", fails=True)
+    assert project.sent() == []
+    project.up(program(f"password={CANARY!r}, password_version=2"))
+    assert password() == CANARY
+
+
+@pytest.mark.usefixtures("helm")
+def test_a_release_is_taken_over_with_its_ids(new_project, notes):
+    project = new_project("api")
+    project.console(
+        "POST",
+        "gvc",
+        {"name": "shop", "spec": {"staticPlacement": {"locationLinks": [f"//location/{FRANKFURT}"]}}},
+    )
+    values = {"auth": {"password": CANARY}}
+    bodies = [each.data for each in Release(Chart(notes), "my", project.org, "shop").render(values)]
+    for body in sorted(bodies, key=lambda body: KINDS[body["kind"]].rank):
+        body["tags"] = body.get("tags", {}) | {"cpln/release": "cpln-helm-release-my-0k3f9a1z-v1"}
+        if body["kind"] == "workload":
+            body["tags"]["cpln/secret:my-login"] = "ab12"
+        project.console("POST", f"{'gvc/shop/' if KINDS[body['kind']].in_gvc else ''}{body['kind']}", body)
+    ids = project.ids()
+    output = project.up(f"""
+        values = {{"auth": {{"password": pulumi.Output.secret({CANARY!r})}}}}
+        Template("my", chart={str(notes)!r}, gvc=Gvc.existing("shop", org=org), values=values, adopt=True)
+    """)
+    assert project.ids() == ids
+    assert "cpln.io/owner" in project.objects()["gvc/shop/volumeset/my-data"]["tags"]
+    assert_hidden([CANARY], output)
