@@ -7,6 +7,7 @@ from threading import Lock
 from cpln_components.client.credentials import Credentials, find_credentials
 from cpln_components.client.errors import NotFound
 from cpln_components.client.rest import Client
+from cpln_components.client.vanishing import Vanishing
 from cpln_components.client.visibility import Visibility
 from cpln_components.models.values import Json
 
@@ -15,6 +16,7 @@ class Session:
     """Safe to share between threads. Credentials are looked for only when a call needs them."""
 
     def __init__(self, **settings: str | None) -> None:
+        self.vanishing = Vanishing()
         self._settings = settings
         self._client: Client | None = None
         self._lists: dict[str, dict[str, Json]] = {}

@@ -8,6 +8,7 @@ from pulumi.dynamic import CheckFailure, CheckResult, ConfigureRequest, Resource
 
 from cpln_components.client import ApiError, Client, NoCredentials
 from cpln_components.client.session import Session
+from cpln_components.engine.host import extend_host
 from cpln_components.engine.wire import plain
 from cpln_components.errors import CplnError
 from cpln_components.models.values import Json
@@ -51,6 +52,7 @@ class Provider(ResourceProvider):
         if not hasattr(Provider, "session"):
             settings = {name: req.config.get(f"cpln:{name}") for name in ("token", "endpoint", "profile")}
             Provider.operation, Provider.session = Operation(), Session(**settings)
+            extend_host()
 
     @property
     def client(self) -> Client:

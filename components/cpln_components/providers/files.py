@@ -14,6 +14,7 @@ from cpln_components.manifests.dumping import dump_yaml
 from cpln_components.models.values import Json
 from cpln_components.providers import kustomization
 from cpln_components.providers.base import Provider, changed
+from cpln_components.providers.diffs import describe_file_edit
 
 _HEADER = "# Written by cpln-components for stack {}. Edits here are overwritten.\n"
 _INDEX = "kustomization.yaml"
@@ -45,6 +46,7 @@ class FileProvider(Provider):
         if moved := changed(_olds, _news, "folder", "path"):
             return DiffResult(changes=True, replaces=moved)
         news = plain(_news)
+        describe_file_edit(plain(_olds["resource"]), news["resource"])
         unknown = has_pending(news["resource"])
         folder = Path(news["folder"])
         current = not unknown and all(_read(folder / path) == text for path, text in _files(news).items())

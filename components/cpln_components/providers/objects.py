@@ -29,8 +29,10 @@ class ObjectProvider(Provider):
         if not (fields := changed(_olds, _news, *INPUTS, "retag")):
             return DiffResult(changes=False)
         from cpln_components.providers import steps
+        from cpln_components.providers.diffs import describe_edit
 
         result = steps.diff(plain(_olds), plain(_news), fields)
+        describe_edit(_olds, _news, fields)
         if result.replaces:
             self.operation.replacing.add(identity_of(_news))
         return result

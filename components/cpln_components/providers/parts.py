@@ -15,6 +15,7 @@ from cpln_components.lifecycle.refusals import refusal
 from cpln_components.models.compare import differences
 from cpln_components.models.values import Json
 from cpln_components.providers.base import Provider, changed, identity_of
+from cpln_components.providers.diffs import describe_edit
 from cpln_components.providers.properties import desired_of
 
 _INPUTS = ("org", "owner", "object", "adopt", "waivers")
@@ -69,7 +70,8 @@ class PartProvider(PartWriter):
 
     def diff(self, _id: str, _olds: Json, _news: Json) -> DiffResult:
         moved = ["object"] if identity_of(_olds) != identity_of(_news) else []
-        return DiffResult(changes=bool(changed(_olds, _news, *_INPUTS)), replaces=moved)
+        describe_edit(_olds, _news, properties := changed(_olds, _news, *_INPUTS))
+        return DiffResult(changes=bool(properties), replaces=moved)
 
     def create(self, props: Json) -> CreateResult:
         return CreateResult(desired_of(props).path, self.update("", {}, props).outs)

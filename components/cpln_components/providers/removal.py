@@ -1,11 +1,8 @@
 """Deleting an object."""
 
-from contextlib import suppress
-
-from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_exponential
-
 from cpln_components.client import ApiError, Client, NotFound
 from cpln_components.client.session import Session
+from cpln_components.client.vanishing import wait_until_gone
 from cpln_components.errors import CplnError
 from cpln_components.lifecycle.decisions import (
     Absent,
@@ -25,7 +22,6 @@ from cpln_components.providers.base import Operation, identity_of, say
 from cpln_components.providers.properties import claimant_of, desired_of
 
 _VANISH_LATER = ("workload", "volumeset")
-_LONGEST_VANISH_S = 15
 
 
 def remove(session: Session, operation: Operation, props: Json) -> None:
@@ -49,8 +45,13 @@ def remove(session: Session, operation: Operation, props: Json) -> None:
             raise CplnError(reason)
         case Leave(note) if note:
             say(note)
-        case Delete():
+        case Delete() if identity in operation.replacing:
             delete_and_wait(session.client, state)
+        case Delete():
+            _delete(session.client, state)
+            # Pulumi ends each round of deletions before the next, so one step that waits holds up the GVC's.
+            if state.kind.name in _VANISH_LATER:
+                session.vanishing.watch(session.client, state.path)
 
 
 def contents_of(session: Session, org: str, gvc: str) -> tuple[list[Json], list[str]]:
@@ -73,18 +74,17 @@ def contents_of(session: Session, org: str, gvc: str) -> tuple[list[Json], list[
 
 
 def delete_and_wait(client: Client, state: Desired) -> None:
-    """Waits for it to vanish: else its GVC would not be empty, and a new one would vanish with the old."""
+    """Deletes an object and waits for it to vanish, since a new one of its name would vanish with it."""
+    _delete(client, state)
+    if state.kind.name in _VANISH_LATER:
+        wait_until_gone(client, [state.path])
+
+
+def _delete(client: Client, state: Desired) -> None:
     try:
         client.delete(state.path)
     except ApiError as error:
         raise CplnError(f"{state.title} could not be deleted, and stays in the stack. {error}") from None
-    if state.kind.name in _VANISH_LATER:
-        with suppress(RetryError):
-            Retrying(
-                retry=retry_if_result(bool),
-                stop=stop_after_delay(_LONGEST_VANISH_S),
-                wait=wait_exponential(0.05, max=1),
-            )(client.find, state.path)
 
 
 def _is_needless(operation: Operation, props: Json) -> bool:

@@ -14,6 +14,7 @@ from cpln_components.lifecycle.refusals import refusal
 from cpln_components.models.compare import differences
 from cpln_components.models.values import Json
 from cpln_components.providers.base import IN_STATE, Provider, changed, say
+from cpln_components.providers.diffs import describe_edit
 from cpln_components.providers.properties import desired_of, encrypted
 
 _INPUTS = ("org", "object", "keep", "adopt", "waivers")
@@ -45,7 +46,8 @@ class SettingsProvider(Provider):
                 raise CplnError(decision.reason)
 
     def diff(self, _id: str, _olds: Json, _news: Json) -> DiffResult:
-        return DiffResult(changes=bool(changed(_olds, _news, *_INPUTS)))
+        describe_edit(_olds, _news, properties := changed(_olds, _news, *_INPUTS))
+        return DiffResult(changes=bool(properties))
 
     def create(self, props: Json) -> CreateResult:
         self.precheck({}, plain(props))

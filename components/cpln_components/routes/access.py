@@ -10,6 +10,7 @@ import pulumi.dynamic
 
 from cpln_components.client import ApiError, Client, NoCredentials, find_endpoint
 from cpln_components.client.session import Session
+from cpln_components.engine.overhead import lean_registrations
 from cpln_components.engine.resources import ResourceWithWait
 from cpln_components.engine.runs import per_run
 from cpln_components.errors import CplnError
@@ -98,7 +99,8 @@ class Access:
         opts = pulumi.ResourceOptions.merge(
             opts, pulumi.ResourceOptions(provider=self.provider, aliases=aliases)
         )
-        made: ResourceWithWait = _resource_class(title)(provider(), name, dict(props), opts)
+        with lean_registrations():
+            made: ResourceWithWait = _resource_class(title)(provider(), name, dict(props), opts)
         return made
 
 

@@ -135,6 +135,7 @@ class EarlierObject:
         return ("resource",) if self.route == "files" else ()
 
 
+@per_run
 def earlier_object(kind: Kind, state_name: str, route: str | None = None) -> EarlierObject | None:
     """What the state has for an object on a route, or on any."""
     found = (_as_object(each) for each in last_state().find(state_name))

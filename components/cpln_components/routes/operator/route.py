@@ -31,6 +31,7 @@ from cpln_components.routes.earlier import EarlierObject, earlier_selves
 from cpln_components.routes.failures import failing_as_a_step
 from cpln_components.routes.operator import guard, health
 from cpln_components.routes.operator.acceptance import Acceptance
+from cpln_components.routes.operator.edits import tell_edit
 from cpln_components.routes.operator.handover import hand_over
 from cpln_components.routes.operator.kube_object import KubeObject, type_token
 from cpln_components.routes.operator.kubeconfig import client_of
@@ -112,6 +113,8 @@ class OperatorRoute(OrgRoute):
                 await health.warn_if_not_installed(cluster)
             if cluster and program().applying and not planned.unchanged:
                 await health.await_operator(cluster, declaration, planner.namespace)
+            if planned.before and not (program().applying or planned.unchanged or is_native(kind)):
+                tell_edit(declaration.org, planned.resource, planned.before, resource)
             if declaration.shared and planner.is_settled(planned):  # others' parts are no reason to write
                 options.ignore_changes = [*(options.ignore_changes or ()), SHARED_FIELD[kind.name]]
             if planned.replacing:
@@ -122,7 +125,8 @@ class OperatorRoute(OrgRoute):
                 options.import_ = f"{planner.namespace}/{planned.before['metadata']['name']}"
             return dict(as_input(planned.resource, secret_fields(kind.name)))
 
-        return KubeObject(name, spread(program().task(inputs()), _fields(declaration)) | typed, options)
+        resource = KubeObject(name, spread(program().task(inputs()), _fields(declaration)) | typed, options)
+        return resource
 
     def _registration(
         self, planner: Planner, plan: Awaitable[Plan], resource: KubeObject, parent: pulumi.Resource

@@ -1,0 +1,87 @@
+"""Two things that the process which hosts dynamic providers does not offer: more threads, and detailed diffs.
+
+Both reach into `python -m pulumi.dynamic`. In any other process, or a host of another shape, they do nothing:
+writes are then slower, and a preview names only the input that changed.
+"""
+
+import sys
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any, Literal
+
+from cpln_components.models.values import Path
+
+_THREADS = 32
+"""The host has four. With more, Pulumi's --parallel is the limit."""
+_CALL = threading.local()
+"""What the `diff` that this thread is serving has described."""
+
+
+def extend_host() -> None:
+    host = sys.modules["__main__"]
+    if getattr(host.__spec__, "name", None) != "pulumi.dynamic.__main__":
+        return
+    with suppress(AttributeError, KeyError):
+        _server()._state.thread_pool._max_workers = _THREADS
+    with suppress(AttributeError):
+        vars(host)["proto"] = _Messages(host.proto)
+
+
+def describe_diff(paths: Mapping[Path, Literal["ADD", "DELETE", "UPDATE"]], names: Iterable[str]) -> None:
+    """Adds to the result of the `diff` that calls it. --diff shows `paths`, and a plain preview `names`.
+
+    A plain preview lists only top-level inputs. So each name is reported as one, and since no input has that
+    name, --diff has no value to show for it.
+    """
+    _CALL.described = paths, list(names)
+
+
+def _server() -> Any:
+    """It is a local variable of the host's `main`, in which the main thread waits."""
+    frame: Any = sys._current_frames()[threading.main_thread().ident or 0]
+    while "server" not in frame.f_locals:
+        frame = frame.f_back
+    return frame.f_locals["server"]
+
+
+class _Messages:
+    """Stands in for the host's module of gRPC messages."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+        self.DiffResponse = _DetailedResponse(module.DiffResponse, module.PropertyDiff)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._module, name)
+
+
+class _DetailedResponse:
+    """Stands in for the class `DiffResponse`."""
+
+    def __init__(self, response: Any, property_diff: Any) -> None:
+        self._response, self._property_diff = response, property_diff
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._response, name)
+
+    def __call__(self, **fields: Any) -> Any:
+        paths, names = vars(_CALL).pop("described", ({}, []))
+        if names and fields.get("changes") == self._response.DIFF_SOME:
+            kinds = {(name,): "UPDATE" for name in names} | paths
+            details = {
+                _property_path(path): self._property_diff(kind=kind, inputDiff=True)
+                for path, kind in kinds.items()
+            }
+            fields |= {"detailedDiff": details, "hasDetailedDiff": True, "diffs": names}
+        return self._response(**fields)
+
+
+def _property_path(path: Path) -> str:
+    return "".join(map(_written, path)).removeprefix(".")
+
+
+def _written(step: str | int) -> str:
+    if isinstance(step, int):
+        return f"[{step}]"
+    return f".{step}" if step.isidentifier() else '["' + step.replace('"', '\\"') + '"]'
