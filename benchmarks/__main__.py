@@ -11,8 +11,11 @@ from itertools import count
 from benchmarks import starts, tables
 from benchmarks.operator_site import OperatorSite, interval_for
 from benchmarks.options import parse
+from benchmarks.ratios import RATIOS
 from benchmarks.results import (
     DESTROY,
+    DISTANT,
+    DISTANT_LATENCY_MS,
     FIRST_UP,
     FLOOR,
     IMPORT,
@@ -24,10 +27,11 @@ from benchmarks.results import (
     Case,
     Results,
 )
+from benchmarks.rounds import Round, rounds
 from benchmarks.subjects import Cli, Pulumi, Subject, Tofu
 from benchmarks.targets import MISSED, targets
 from cpln_sandbox import Sandbox, SandboxError
-from tools import vendor
+from tools import terraform, vendor
 
 
 def say(text: str) -> None:
@@ -51,41 +55,53 @@ class Benchmark:
             self.results.starts[name] = [seconds() for _ in range(runs)]
             say(f"{name}: {self.results.start(name):.2f} s")
 
-    def time_route(self, route: str) -> None:
-        options, cluster = self.options, route == "operator"
-        binary = options.operator_binary if cluster else None
-        rounds = sorted(options.sizes * options.cycles)
-        with Sandbox(cluster, options.latency_ms, options.charts, binary) as box:
-            site = OperatorSite(box, throttled=not options.unthrottled)
-            for number, size in enumerate(rounds, 1):
-                subjects = self._subjects(box, route, size)
-                if cluster:
-                    site.run_at(interval_s := interval_for(size, len(subjects)))
-                    say(f"The operator pulls {len(subjects)} stacks of {size} every {interval_s} s")
-                    for subject in subjects:
-                        site.give_key(subject.org)
-                # The operator would go on pulling what is left.
-                for operation in self._operations(size, clean_up=cluster and number < len(rounds)):
-                    self._take_turns(route, operation, subjects)
+    def time_ratio(self, name: str) -> None:
+        self.results.ratios[name] = RATIOS[name].measure()
+        say(f"{name}: {self.results.ratios[name]:.2f} x")
 
-    def _subjects(self, box: Sandbox, route: str, size: int) -> list[Subject]:
-        programs = [LIBRARY, FLOOR, *[WRAPPED] * self.options.wrapped]
+    def time_round(self, round_: Round) -> None:
+        """Each round has a sandbox of its own, in which no earlier round's objects are still being pulled."""
+        options, cluster = self.options, round_.route == "operator"
+        latency_ms = DISTANT_LATENCY_MS if round_.route == DISTANT else options.latency_ms
+        binary = options.operator_binary if cluster else None
+        with Sandbox(cluster, latency_ms, options.charts, binary) as box:
+            subjects = self._subjects(box, round_)
+            if cluster:
+                timed_writes = FIRST_UP in round_.operations or DESTROY in round_.operations
+                site = OperatorSite(box, throttled=timed_writes and not options.unthrottled)
+                site.install(interval_s := interval_for(round_.size, len(subjects)))
+                say(f"The operator pulls {len(subjects)} stacks of {round_.size} every {interval_s} s")
+                for subject in subjects:
+                    site.give_key(subject.org)
+            if FIRST_UP not in round_.operations:
+                for subject in subjects:
+                    subject.deploy_untimed()
+            for operation in self._operations(round_):
+                self._take_turns(round_.route, operation, subjects)
+
+    def _subjects(self, box: Sandbox, round_: Round) -> list[Subject]:
+        options, size = self.options, round_.size
+        route = "api" if round_.route == DISTANT else round_.route
+        programs = [LIBRARY, FLOOR, WRAPPED] if options.wrapped else [LIBRARY, FLOOR]
         subjects: list[Subject] = [
-            Pulumi(name, box, size, route, checkpoints=not self.options.skip_checkpoints) for name in programs
+            Pulumi(name, box, size, route, checkpoints=not options.skip_checkpoints) for name in programs
         ]
-        if route == "api" and self.options.tofu:
-            subjects.append(Tofu(box, size, self.options.tofu, self.options.tofu_provider))
-        if route == "api" and self.options.cpln:
-            subjects.append(Cli(box, size, self.options.cpln))
+        if route == "api" and round_.with_peers:
+            if provider := options.tofu_provider or terraform.built_provider():
+                subjects.append(Tofu(box, size, options.tofu or terraform.tofu(), provider))
+            if options.cpln:
+                subjects.append(Cli(box, size, options.cpln))
         return subjects
 
-    def _operations(self, size: int, *, clean_up: bool) -> list[str]:
-        asked = self.options.operations
-        unchanged = [each for each in OPERATIONS if each in asked and each not in (FIRST_UP, DESTROY)]
-        repeat = self.options.repeat if size <= self.options.repeat_up_to else 1
-        return [FIRST_UP, *sorted(unchanged * repeat, key=OPERATIONS.index)] + [DESTROY] * (
-            clean_up or DESTROY in asked
-        )
+    def _operations(self, round_: Round) -> list[str]:
+        """In the order of a stack's life. Those that change nothing are repeated."""
+        repeat = self.options.repeat if round_.size <= self.options.repeat_up_to else 1
+        return [
+            operation
+            for operation in OPERATIONS
+            if operation in round_.operations
+            for _ in range(1 if operation in (FIRST_UP, DESTROY) else repeat)
+        ]
 
     def _take_turns(self, route: str, operation: str, subjects: list[Subject]) -> None:
         """A failure is shown and the run goes on, but without a subject that did not deploy."""
@@ -115,21 +131,34 @@ def main() -> int:
             vendor.use_provider()
             if not options.no_starts:
                 benchmark.time_starts()
-            for route in options.routes:
-                benchmark.time_route(route)
+            for name in options.ratios:
+                benchmark.time_ratio(name)
+            for round_ in rounds(options):
+                for _ in range(options.cycles):
+                    benchmark.time_round(round_)
             finished = True
     except SandboxError as error:
         say(str(error))
     judged = targets(benchmark.results)
-    print(
-        f"{os.cpu_count()} cores, load {load:.1f} at the start, Python {platform.python_version()}, "
-        f"file backend, {options.latency_ms} ms per API call. Medians, with the range of several runs."
-        + " Pulumi skipped its checkpoints." * options.skip_checkpoints
-        + " The operator was unthrottled." * options.unthrottled
-        + " The run was cut short." * (not finished)
-    )
+    print(_conditions(options, load, finished))
     print(f"\n{tables.report(benchmark.results, judged)}")
     return int(benchmark.failed or not finished or any(target.verdict == MISSED for target in judged))
+
+
+def _conditions(options: Namespace, load: float, finished: bool) -> str:
+    sentences = [
+        f"{os.cpu_count()} cores, load {load:.1f} at the start, Python {platform.python_version()}, "
+        f"file backend, {options.latency_ms} ms per API call. Medians, with the range of several runs."
+    ]
+    if options.skip_checkpoints:
+        sentences.append("Pulumi skipped its checkpoints.")
+    if options.unthrottled:
+        sentences.append("The operator was unthrottled.")
+    if not (options.tofu_provider or terraform.built_provider()):
+        sentences.append("To compare with OpenTofu, first run `python -m tools.terraform SOURCE`.")
+    if not finished:
+        sentences.append("The run was cut short.")
+    return " ".join(sentences)
 
 
 if __name__ == "__main__":

@@ -22,17 +22,13 @@ class OperatorSite:
     def __init__(self, box: Sandbox, *, throttled: bool) -> None:
         self._box = box
         self._env = {} if throttled else {"SANDBOX_OPERATOR_QPS": "0"}
-        self._interval_s: int | None = None
 
-    def run_at(self, interval_s: int) -> None:
-        """Installs the operator, or changes its interval."""
-        if interval_s != self._interval_s:
-            folder = self._box.folder / "platform"
-            folder.mkdir(exist_ok=True)
-            (folder / "Pulumi.yaml").write_text("name: platform\nruntime: python\n")
-            (folder / "__main__.py").write_text(_PROGRAM.format(interval_s=interval_s, env=self._env))
-            self._box.stack(folder).up()
-            self._interval_s = interval_s
+    def install(self, interval_s: int) -> None:
+        folder = self._box.folder / "platform"
+        folder.mkdir()
+        (folder / "Pulumi.yaml").write_text("name: platform\nruntime: python\n")
+        (folder / "__main__.py").write_text(_PROGRAM.format(interval_s=interval_s, env=self._env))
+        self._box.stack(folder).up()
 
     def give_key(self, org: str) -> None:
         labels = {MANAGED_BY_LABEL: MANAGED_BY_OPERATOR}

@@ -5,15 +5,17 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.ratios import RATIOS
 from benchmarks.results import OPERATIONS, ROUTES
 
 _ABOUT = """\
 Measures the library on the sandbox, beside the barest Pulumi program for the same objects (the floor)
-and any peers. Samples go to standard error as they come, and tables to standard output, even after Ctrl-C.
+and any peers. Without --sizes or --operations, it measures what has a target.
+Samples go to standard error as they come, and tables to standard output, even after Ctrl-C.
 Exits with 1 if a target is missed."""
 _EXAMPLES = """\
 examples:
-  make bench ARGS='--sizes 100 --routes api --repeat 3'
+  make bench ARGS='--sizes 100 --routes api --ratios --no-starts'
   make bench ARGS='--tofu PATH --tofu-provider PATH --cpln PATH'"""
 
 
@@ -25,10 +27,17 @@ def parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = made.add_argument
-    add("--sizes", nargs="+", type=_count, default=[10, 100, 1000], metavar="N", help="numbers of workloads")
-    add("--routes", nargs="*", choices=ROUTES, default=ROUTES, help="with none, only the start times")
-    add("--operations", nargs="+", choices=OPERATIONS, default=OPERATIONS, help="first-up always runs")
-    add("--repeat", type=_count, default=1, metavar="N", help="runs of each operation that changes nothing")
+    add("--sizes", nargs="+", type=_count, metavar="N", help="numbers of workloads")
+    add("--routes", nargs="*", choices=ROUTES, help="with none, no stack is deployed")
+    add("--operations", nargs="+", choices=OPERATIONS, help="what to time on each stack")
+    add("--ratios", nargs="*", choices=RATIOS, default=list(RATIOS), help="the other comparisons to make")
+    add(
+        "--repeat",
+        type=_count,
+        default=3,
+        metavar="N",
+        help="runs of each operation that changes nothing (3)",
+    )
     add("--repeat-up-to", type=_count, default=100, metavar="SIZE", help="larger sizes run once (100)")
     add("--cycles", type=_count, default=1, metavar="N", help="rounds from first-up to destroy")
     add("--latency-ms", type=int, default=50, metavar="N", help="for each API call (50)")
@@ -40,16 +49,16 @@ def parser() -> argparse.ArgumentParser:
         "--unthrottled", action="store_true", help="lift the stand-in operator's 20 Kubernetes calls a second"
     )
     add("--wrapped", action="store_true", help="also the floor with each object in an empty component")
-    add("--tofu", type=_program, metavar="PATH", help="OpenTofu, as a peer of the api route")
-    add("--tofu-provider", type=_program, metavar="PATH", help="the vendor's Terraform provider")
+    add("--tofu", type=_program, metavar="PATH", help="OpenTofu, in place of conda-forge's")
+    add("--tofu-provider", type=_program, metavar="PATH", help="in place of what tools.terraform built")
     add("--cpln", type=_program, metavar="PATH", help="the vendor's CLI, as a peer of the api route")
     return made
 
 
 def parse(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     options = parser().parse_args(arguments)
-    if bool(options.tofu) != bool(options.tofu_provider):
-        parser().error("--tofu and --tofu-provider go together")
+    if options.tofu and not options.tofu_provider:
+        parser().error("--tofu needs --tofu-provider")
     return options
 
 

@@ -5,7 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-ROUTES = ("api", "operator")
+DISTANT, DISTANT_LATENCY_MS = "distant-api", 250
+"""The api route as it is from another continent."""
+ROUTES = ("api", DISTANT, "operator")
 FIRST_UP, PREVIEW, UP, UP_REFRESH, REFRESH, DESTROY = OPERATIONS = (
     "first-up",
     "preview",
@@ -47,6 +49,8 @@ class Results:
     samples: dict[Case, list[Sample]] = field(default_factory=lambda: defaultdict(list))
     starts: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     """Seconds, for `IMPORT`, `SANDBOX` and `SANDBOX_NO_CLUSTER`."""
+    ratios: dict[str, float] = field(default_factory=dict)
+    """By their names in `ratios.py`."""
 
     def values(self, case: Case, figure: str) -> list[float]:
         found = (getattr(sample, figure) for sample in self.samples.get(case, []))

@@ -37,6 +37,12 @@ class Subject(ABC):
     def count_resources(self) -> int | None:
         return None
 
+    def deploy_untimed(self) -> None:
+        """For a round that times only what follows. Pulumi then writes its state once, which is quicker."""
+        usual, self.env = self.env, self.env | {"PULUMI_SKIP_CHECKPOINTS": "true"}
+        self.run(FIRST_UP)
+        self.env = usual
+
     def run(self, operation: str) -> Sample:
         """Fails unless the org then holds what it should, so that no time stands for work not done."""
         api = self.box.api

@@ -4,14 +4,16 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from benchmarks.ratios import RATIOS
 from benchmarks.results import (
+    DESTROY,
+    DISTANT,
     FIRST_UP,
     FLOOR,
     IMPORT,
     LIBRARY,
     PREVIEW,
     REFRESH,
-    ROUTES,
     SANDBOX,
     SANDBOX_NO_CLUSTER,
     TOFU,
@@ -24,6 +26,7 @@ from benchmarks.results import (
 from cpln_sandbox.api.queries import PAGE_SIZE
 
 MET, MISSED, NOT_MEASURED = "met", "missed", "not measured"
+_ROUTES = ("api", "operator")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Target:
 def targets(results: Results) -> list[Target]:
     return [
         *_against_others(results),
+        *(Target(each.what, results.ratios.get(name), each.limit) for name, each in RATIOS.items()),
         *_calls(results),
         *_growth(results),
         Target("Importing what the api route needs, after `import pulumi`", results.start(IMPORT), 0.3, "s"),
@@ -61,24 +65,35 @@ def _against_others(results: Results) -> Iterator[Target]:
         what = f"{operation}, {route} route, {size:,} workloads, against {other}"
         return Target(what, ratio(*times), limit, below=below)
 
-    for route in ROUTES:
-        for operation in (PREVIEW, UP):
-            yield against(FLOOR, route, 100, operation, 1.35)
+    yield against(FLOOR, "api", 100, DESTROY, 1.5)
+    yield against(TOFU, "api", 100, DESTROY, 0.6)
+    yield against(FLOOR, "api", 100, FIRST_UP, 1.3)
+    yield against(TOFU, "api", 100, FIRST_UP, 0.75)
+    for operation in (FIRST_UP, DESTROY):
+        yield against(FLOOR, "api", 1000, operation, 1.5)
+    for operation in (FIRST_UP, DESTROY):
+        yield against(TOFU, DISTANT, 100, operation, 1)
+    yield against(FLOOR, "operator", 100, PREVIEW, 1.35)
+    yield against(FLOOR, "operator", 1000, PREVIEW, 1.5)
+    yield against(FLOOR, "operator", 100, UP, 1.35)
+    for operation in (PREVIEW, UP):
+        yield against(FLOOR, "api", 100, operation, 1.2)
     yield against(TOFU, "api", 100, UP_REFRESH, 1, below=True)
     yield against(TOFU, "api", 1000, UP_REFRESH, 0.5)
-    yield against(TOFU, "api", 100, FIRST_UP, 1)
 
 
 def _calls(results: Results) -> Iterator[Target]:
-    """Counts are not noise, so the worst run is judged, at the largest size."""
-    for route in ROUTES:
-        size = max((case.size for case in results.samples if case.route == route), default=100)
+    """Counts are not noise, so the worst run is judged."""
+    for route in _ROUTES:
+        refreshed = (case for case in results.samples if (case.route, case.operation) == (route, REFRESH))
+        size = max((case.size for case in refreshed), default=100)
         where = f"{route} route, {size:,} workloads"
         pages = 1 + math.ceil(size / PAGE_SIZE)  # of GVCs, and of workloads
         refresh = results.values(Case(route, size, REFRESH, LIBRARY), "calls")
         yield Target(f"refresh, {where}: one call a page", max(refresh, default=None), pages, "calls")
-        unchanged = results.values(Case(route, size, UP, LIBRARY), "object_calls")
-        yield Target(f"{UP}, {where}: calls to single objects", max(unchanged, default=None), 0, "calls")
+        cases = [c for c in results.samples if (c.route, c.operation, c.subject) == (route, UP, LIBRARY)]
+        calls = [count for case in cases for count in results.values(case, "object_calls")]
+        yield Target(f"{UP}, {route} route: calls to its own objects", max(calls, default=None), 0, "calls")
 
 
 def _growth(results: Results) -> Iterator[Target]:
@@ -92,7 +107,7 @@ def _growth(results: Results) -> Iterator[Target]:
         cases = [c for c in results.samples if (c.route, c.size, c.subject) == (route, size, LIBRARY)]
         return max((mib for case in cases for mib in results.values(case, "program_mib")), default=None)
 
-    for route in ROUTES:
+    for route in _ROUTES:
         span = f"{route} route, 100 to 1,000 workloads"
         for operation in (PREVIEW, UP):
             own = (own_s(route, size, operation) for size in (1000, 100))

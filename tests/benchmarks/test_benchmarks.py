@@ -12,6 +12,7 @@ from benchmarks.operator_site import interval_for
 from benchmarks.options import parse
 from benchmarks.programs import bodies
 from benchmarks.results import Case, Results, Sample
+from benchmarks.rounds import Round, rounds
 from benchmarks.subjects import PROGRAMS
 from benchmarks.targets import targets
 from cpln_components.routes.operator.health import advised_interval_s
@@ -33,14 +34,17 @@ def judged(results, what):
 @pytest.mark.parametrize(
     ("route", "size", "operation", "other", "ours", "verdict"),
     [
-        ("api", 100, "preview", "floor", 135, "met"),
+        ("api", 100, "preview", "floor", 120, "met"),
+        ("api", 100, "destroy", "floor", 151, "missed"),
+        ("distant-api", 100, "destroy", "opentofu", 100, "met"),
+        ("operator", 1000, "preview", "floor", 150, "met"),
         ("operator", 100, "unchanged-up", "floor", 136, "missed"),
         ("api", 100, "up-refresh", "opentofu", 99, "met"),
         ("api", 100, "up-refresh", "opentofu", 100, "missed"),
         ("api", 1000, "up-refresh", "opentofu", 50, "met"),
         ("api", 1000, "up-refresh", "opentofu", 51, "missed"),
-        ("api", 100, "first-up", "opentofu", 100, "met"),
-        ("api", 100, "first-up", "opentofu", 101, "missed"),
+        ("api", 100, "first-up", "opentofu", 75, "met"),
+        ("api", 100, "first-up", "opentofu", 76, "missed"),
     ],
 )
 def test_a_time_is_judged_as_a_ratio_of_medians(route, size, operation, other, ours, verdict):
@@ -48,6 +52,24 @@ def test_a_time_is_judged_as_a_ratio_of_medians(route, size, operation, other, o
     results = results_of(*[(*case, "library", time) for time in (1, ours, 900)], (*case, other, 100))
     what = f"{operation}, {route} route, {size:,} workloads, against {other}"
     assert judged(results, what) == (ours / 100, verdict)
+
+
+def test_a_plain_run_measures_each_target_against_the_floor():
+    cases = [
+        (each.route, each.size, operation) for each in rounds(parse([])) for operation in each.operations
+    ]
+    results = results_of(*[(*case, subject, 1) for case in cases for subject in ("library", "floor")])
+    assert {target.verdict for target in targets(results) if "against floor" in target.what} == {"met"}
+
+
+def test_sizes_and_operations_are_combined_as_asked():
+    asked = parse(["--routes", "api", "--sizes", "5", "2", "--operations", "preview"])
+    assert rounds(asked) == [Round("api", 2, ("preview",)), Round("api", 5, ("preview",))]
+    assert rounds(parse(["--routes"])) == []
+
+
+def test_another_comparison_is_judged_by_its_ratio():
+    assert judged(Results(ratios={"convert": 3.5}), "`convert --to python`") == (3.5, "missed")
 
 
 def test_nothing_is_met_without_its_figures():
@@ -63,7 +85,7 @@ def test_a_refresh_may_make_one_call_a_page(worst, verdict):
 
 def test_an_unchanged_up_may_name_no_object():
     results = results_of(("operator", 10, "unchanged-up", "library", Sample(1, calls=2, object_calls=1)))
-    assert judged(results, "operator route, 10 workloads: calls to single") == (1, "missed")
+    assert judged(results, "operator route: calls to its own") == (1, "missed")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +121,7 @@ def test_the_tables_show_medians_ranges_and_gaps():
         "| 100 | preview | 7.0 (6.0 to 9.0) | 5.0 |  | 1.40 |",
     ]
     assert "| 100 | preview | library | 204 | 2.5 | 90 | 400 | 0 | 0 |" in lines
-    assert "| preview, api route, 100 workloads, against floor | 1.40 x | at most 1.35 x | missed |" in lines
+    assert "| preview, api route, 100 workloads, against floor | 1.40 x | at most 1.2 x | missed |" in lines
     assert any(line.endswith("| 0.25 s | at most 0.3 s | met |") for line in lines)
     assert "## The operator route" not in lines
 

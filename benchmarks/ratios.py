@@ -1,0 +1,20 @@
+"""The benchmarks that compare two ways to do one task, and so give a ratio by themselves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from benchmarks.converting import DOCUMENTS, convert_ratio
+
+
+@dataclass(frozen=True)
+class Ratio:
+    what: str
+    limit: float
+    measure: Callable[[], float]
+
+
+RATIOS = {
+    "convert": Ratio(
+        f"`convert --to python` of {DOCUMENTS:,} documents, against `validate`", 3, convert_ratio
+    ),
+}
