@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, Unpack
 import pulumi
 
 from cpln_components.engine.outputs import output_of
+from cpln_components.engine.overhead import lean_registrations
 from cpln_components.engine.resources import refer
 from cpln_components.engine.runs import per_run
 from cpln_components.engine.tracking import outputs_tracked_as_one
@@ -133,7 +134,7 @@ class Object(pulumi.ComponentResource):
             declaration.checks.append(
                 lambda model: warn_if_unsharing_removes_parts(access, declaration, to_api(model))
             )
-        with outputs_tracked_as_one():
+        with outputs_tracked_as_one(), lean_registrations():
             self._register(declaration, needs)
 
     def _register(self, declaration: Declaration, needs: Prerequisites) -> None:

@@ -93,9 +93,9 @@ class EarlierObject:
         """Of its custom resource."""
         return self.stored.output(*self._resource_at, "metadata") or {}
 
-    @property
+    @cached_property
     def annotations(self) -> Json:
-        return self.metadata.get("annotations") or {}
+        return self.stored.output(*self._resource_at, "metadata", "annotations") or {}
 
     @cached_property
     def body(self) -> Json:

@@ -127,7 +127,10 @@ class Planner:
 
     def is_settled(self, plan: Plan) -> bool:
         """Whether both the cluster and the state have all that the program declares of the object."""
-        return plan.unchanged and self.earlier is not None and plan.is_in({"metadata": self.earlier.metadata})
+        return plan.unchanged and self._is_in_state(plan)
+
+    def _is_in_state(self, plan: Plan) -> bool:
+        return bool(self.earlier and plan.is_in({"metadata": {"annotations": self.earlier.annotations}}))
 
     async def check_provider(self) -> None:
         """Raises before the provider is registered, if its new settings would make Pulumi replace all."""
@@ -214,7 +217,7 @@ class Planner:
         declaration, notes = self.declaration, annotations_of(ours)
         wanted, found, mark, push_again = _own(desired, plan.resource), [], "", False
         if not plan.is_in(ours):
-            if self.earlier and plan.is_in({"metadata": self.earlier.metadata}):
+            if self._is_in_state(plan):
                 found = ["its resource is not the one in state, as after an update that was killed"]
                 mark = digest(notes.get(DECLARED), notes.get(RESTORED_ANNOTATION), ours["metadata"]["uid"])
         elif found := self._unignored(drift_in_cluster(declaration.org, wanted, _own(desired, ours))):
