@@ -6,7 +6,7 @@ rules read plain data through `Field`, which knows its own path and notes each u
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from cpln_components.errors import CplnError
@@ -31,15 +31,22 @@ class Finding:
         return f"{dotted(self.path)} {self.message}" if self.path else self.message
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Field:
     """A place in an object. Indexing always works; what lies below an absent field is absent."""
 
     value: Any
     path: Path
     unknowns: list[Path]
+    _visited: dict[str, "Field"] = field(default_factory=dict, compare=False, repr=False)
+    """Most checks of an object take the same few ways into it."""
 
     def __getitem__(self, key: str) -> "Field":
+        if key not in self._visited:
+            self._visited[key] = self._below(key)
+        return self._visited[key]
+
+    def _below(self, key: str) -> "Field":
         if pending(self.value):
             return self
         if not isinstance(self.value, Mapping | None):

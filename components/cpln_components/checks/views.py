@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from cpln_components.checks.fields import Field
@@ -43,7 +44,11 @@ class ObjectView:
     """The unknown fields that were asked for."""
 
     def __getitem__(self, key: str) -> Field:
-        return Field(self.data, (), self.unknowns)[key]
+        return self._whole[key]
+
+    @cached_property
+    def _whole(self) -> Field:
+        return Field(self.data, (), self.unknowns)
 
     @property
     def name(self) -> str:
