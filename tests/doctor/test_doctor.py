@@ -187,6 +187,20 @@ def test_objects_that_are_refused_ignored_or_stuck(clinic, box, monkeypatch):
     box.kubectl("annotate", "secret", "orgless", "cpln.io/org=sick")  # else it shows under every org
 
 
+def test_a_workload_that_syncs_and_then_crashes_is_explained(clinic, box):
+    clinic.connect("crashing")
+    box.api.set_image_behaviour("crashing", "web:2", "crash", logs=["no such table"], exit_code=3)
+    placement = {"locationLinks": ["//location/aws-eu-central-1"]}
+    box.apply(clinic.resource("gvc", "crashing", "crashing", spec={"staticPlacement": placement}))
+    box.wait_until(lambda: box.api.get("/org/crashing/gvc/crashing"), "the GVC")
+    spec = {"containers": [{"name": "main", "image": "web:2"}]}
+    box.apply(clinic.resource("workload", "crashing", "crashing", gvc="crashing", spec=spec))
+    key = ("rollout-crashing", "workload crashing/crashing/crashing")
+    finding = clinic.finds([key], "--org", "crashing")[key]
+    assert "exited with code 3" in finding["problem"] and finding["details"][-1].endswith("no such table")
+    box.kubectl("delete", "workloads.cpln.io", "crashing")
+
+
 def test_an_install_that_falls_apart(clinic, box):
     """Last, because it leaves the cluster broken."""
     args, inside = ("--org", "acme"), ("-n", "controlplane")

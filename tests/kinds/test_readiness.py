@@ -2,7 +2,8 @@
 
 import pytest
 
-from cpln_components.routes.readiness import is_paused, unready, unusable
+from cpln_components.rollouts.deployments import is_paused, unready
+from cpln_components.routes.readiness import unusable
 
 HERE, THERE = "aws-eu-central-1", "aws-us-west-2"
 WORKLOAD = {"version": 2, "spec": {"type": "standard"}}

@@ -23,11 +23,14 @@ def doctor(
     ] = None,
     context: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the current one.")] = None,
     grace_s: Annotated[
-        int, typer.Option(min=0, metavar="SECONDS", help="How long a sync or a deletion may take.")
+        int, typer.Option(min=0, metavar="SECONDS", help="How long a sync, a rollout or a deletion may take.")
     ] = 60,
+    no_cluster: Annotated[
+        bool, typer.Option("--no-cluster", help="Only the rollouts of --org, read with your own token.")
+    ] = False,
     output: TableOrJson = Format.TABLE,
 ) -> None:
-    """Find why the operator doesn't sync, and say how to fix it.
+    """Find why the operator doesn't sync or a workload doesn't start, and say how to fix it.
 
     It only reads, and works on any install of the operator. Exits with 1 if there is a finding.
 
@@ -35,11 +38,21 @@ def doctor(
     Examples:
       cpln-components doctor
       cpln-components doctor --org acme --context prod --format json
+      cpln-components doctor --org acme --no-cluster
     """
-    from cpln_components.doctor import ClusterReader, examine
+    from cpln_components.client import Client, find_credentials
+    from cpln_components.doctor import ClusterReader, examine, examine_rollouts
 
-    cluster = ClusterReader(str(kubeconfig) if kubeconfig else None, context)
-    findings = examine(cluster, org=org, grace_s=grace_s)
+    if not no_cluster:
+        cluster = ClusterReader(str(kubeconfig) if kubeconfig else None, context)
+        findings = examine(cluster, org=org, grace_s=grace_s)
+    elif org and not (kubeconfig or context):
+        with Client(find_credentials()) as client:
+            findings = examine_rollouts(client, org=org, grace_s=grace_s)
+    else:
+        raise typer.BadParameter(
+            "it takes --org, and neither --kubeconfig nor --context", param_hint="--no-cluster"
+        )
     errors = sum(finding.severity == "error" for finding in findings)
     if output is Format.JSON:
         typer.echo(json.dumps({"healthy": not findings, "findings": list(map(vars, findings))}, indent=2))
@@ -48,7 +61,8 @@ def doctor(
         print_table(("Finding", "Where", "Problem", "Fix"), rows)
         for finding in findings:
             if finding.commands:  # below the table, whose columns would break their lines
-                typer.echo("\n".join(["", f"# {finding.check}: {finding.subject}", *finding.commands]))
+                comments = [f"# {line}" for line in (f"{finding.check}: {finding.subject}", *finding.details)]
+                typer.echo("\n".join(["", *comments, *finding.commands]))
     summary = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"
     typer.echo(summary if findings else "No findings.", err=True)
     raise typer.Exit(1 if findings else 0)

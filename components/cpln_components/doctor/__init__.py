@@ -1,11 +1,12 @@
-"""Finds what keeps the operator from syncing, whoever installed it. It only ever reads."""
+"""Finds what keeps the operator from syncing, and workloads from starting. It only ever reads."""
 
-from cpln_components.doctor import credentials, cron, install, objects, schemas
+from cpln_components.client import Client
+from cpln_components.doctor import credentials, cron, install, objects, rollouts, schemas
 from cpln_components.doctor.diagnosis import Diagnosis
 from cpln_components.doctor.reading import ClusterReader, readable
 from cpln_components.doctor.snapshot import Snapshot
 
-__all__ = ["ClusterReader", "Diagnosis", "examine"]
+__all__ = ["ClusterReader", "Diagnosis", "examine", "examine_rollouts"]
 
 
 def examine(cluster: ClusterReader, *, org: str | None, grace_s: float) -> list[Diagnosis]:
@@ -19,5 +20,16 @@ def examine(cluster: ClusterReader, *, org: str | None, grace_s: float) -> list[
         findings += [finding for found in keys.values() for finding in found]
         working = {name for name, found in keys.items() if all(item.check != "key-refused" for item in found)}
         findings += objects.check(seen, grace_s, working_keys=working)
-    findings += cluster.gaps
+        for name, found in keys.items():
+            if all(item.check == "permissions" for item in found):
+                findings += readable(rollouts.check(seen, name, grace_s))
+    return _errors_first([*findings, *cluster.gaps])
+
+
+def examine_rollouts(client: Client, *, org: str, grace_s: float) -> list[Diagnosis]:
+    """Of all the org's workloads, whatever route they took. It needs no cluster."""
+    return _errors_first(rollouts.in_org(client, org, grace_s))
+
+
+def _errors_first(findings: list[Diagnosis]) -> list[Diagnosis]:
     return sorted(findings, key=lambda finding: finding.severity != "error")

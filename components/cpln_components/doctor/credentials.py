@@ -25,11 +25,31 @@ def try_key(seen: Snapshot, org: str) -> list[Diagnosis]:
     return list(readable(_check(seen, org)))
 
 
+def operator_key(seen: Snapshot, org: str) -> Credentials | None:
+    """The org's key, for the endpoint that the operator sends it to and no other. None if one is unknown."""
+    return _at_its_endpoint(seen, _token_in(_secret_of(seen, org)))
+
+
+def _secret_of(seen: Snapshot, org: str) -> Json | None:
+    path = f"/api/v1/namespaces/{OPERATOR_NAMESPACE}/secrets/{org}"
+    return seen.cluster.get(path) if NAME.matches(org) else None
+
+
+def _token_in(secret: Json | None) -> str:
+    return base64.b64decode(at(secret, "data", "token") or "").decode("latin-1")
+
+
+def _at_its_endpoint(seen: Snapshot, token: str) -> Credentials | None:
+    endpoint = None if seen.settings is None else seen.settings.get("CPLN_API_URL", DEFAULT_ENDPOINT)
+    if not token or not endpoint or not endpoint.startswith(("http://", "https://")):
+        return None
+    return Credentials(endpoint.rstrip("/"), token)
+
+
 def _check(seen: Snapshot, org: str) -> Iterator[Diagnosis]:
     subject = f"secret {OPERATOR_NAMESPACE}/{org}"
-    path = f"/api/v1/namespaces/{OPERATOR_NAMESPACE}/secrets/{org}"
-    secret = seen.cluster.get(path) if NAME.matches(org) else None
-    token = base64.b64decode(at(secret, "data", "token") or "").decode("latin-1")
+    secret = _secret_of(seen, org)
+    token = _token_in(secret)
     if not token:
         problem = f"It {'has no key `token`' if secret else 'does not exist'}, so nothing of org {org} syncs."
         fix = f'Check the org\'s name. Then call operator.connect("{org}"), or run `cpln operator install`.'
@@ -41,12 +61,10 @@ def _check(seen: Snapshot, org: str) -> Iterator[Diagnosis]:
         )
         yield Diagnosis("key-refused", subject, problem, f"Store the bare key (`echo -n`), then: {RESTART}")
         return
-    # The key goes where the operator sends it, and nowhere else.
-    endpoint = None if seen.settings is None else seen.settings.get("CPLN_API_URL", DEFAULT_ENDPOINT)
     try:
-        if not endpoint or not endpoint.startswith(("http://", "https://")):
+        if (key := _at_its_endpoint(seen, token)) is None:
             raise CplnError("The operator's CPLN_API_URL is not known.")
-        with Client(Credentials(endpoint.rstrip("/"), token), patience_s=1) as client:
+        with Client(key, patience_s=1) as client:
             yield from _rights(seen, org, client, subject)
     except CplnError as error:
         fix = "Check the operator's CPLN_API_URL, and that this machine reaches it."

@@ -22,3 +22,5 @@ class Diagnosis:
     """An error stops something from syncing now. A warning may later."""
     commands: tuple[str, ...] = ()
     """The shell commands that `fix` speaks of, where it takes several."""
+    details: tuple[str, ...] = ()
+    """Lines of evidence, such as a workload's events and its log."""

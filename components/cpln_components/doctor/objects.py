@@ -3,10 +3,9 @@
 import base64
 import re
 from collections.abc import Collection, Iterator
-from datetime import UTC, datetime
 
 from cpln_components.doctor.diagnosis import READ_LOG, RESTART, Diagnosis
-from cpln_components.doctor.reading import at, readable
+from cpln_components.doctor.reading import age_s, at, readable
 from cpln_components.doctor.schemas import NEVER_SYNCED_KINDS
 from cpln_components.doctor.snapshot import Snapshot, place_of
 from cpln_components.lifecycle.secrets import redacted, secret_values
@@ -33,7 +32,7 @@ def _check_one(
     metadata, (namespace, name) = resource["metadata"], place_of(resource)
     subject = f"{kind.crd_kind} {namespace}/{name}"
     if deleted := metadata.get("deletionTimestamp"):
-        if _FINALIZER in metadata.get("finalizers", ()) and _age_s(deleted) >= grace_s:
+        if _FINALIZER in metadata.get("finalizers", ()) and age_s(deleted) >= grace_s:
             error = _sync_state(seen, kind, resource)[1]
             yield Diagnosis(
                 "stuck-deleting",
@@ -59,7 +58,7 @@ def _check_one(
         synced, error = _sync_state(seen, kind, resource)
         if error:
             yield _failure(subject, error, key_works)
-        elif not synced and _age_s(_last_edit(metadata)) >= grace_s:
+        elif not synced and age_s(_last_edit(metadata)) >= grace_s:
             problem = f"The operator has not synced its edit of {_last_edit(metadata)}."
             fix = f"Mend the findings about the operator and the credentials. If there are none: {READ_LOG}"
             yield Diagnosis("never-synced", subject, problem, fix)
@@ -115,7 +114,3 @@ def _failure(subject: str, error: str, key_works: bool) -> Diagnosis:
 def _last_edit(metadata: Json) -> str:
     edits = [entry for entry in metadata.get("managedFields", ()) if entry.get("subresource") != "status"]
     return str(max([metadata["creationTimestamp"], *(entry["time"] for entry in edits if "time" in entry)]))
-
-
-def _age_s(timestamp: str) -> float:
-    return (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()

@@ -35,6 +35,7 @@ from cpln_components.routes.org import Org
 from cpln_components.routes.program import program
 from cpln_components.routes.readiness import await_ready, awaits_cloud_access, can_be_ready
 from cpln_components.routes.resource_options import component_options
+from cpln_components.routes.rollback import release
 from cpln_components.routes.route import Prerequisites, Registration, registrations
 from cpln_components.routes.sharing import warn_if_unsharing_removes_parts
 
@@ -149,7 +150,8 @@ class Object(pulumi.ComponentResource):
         if declaration.lifecycle.wait == "ready" and self._can_be_ready(declaration):
             self.org._access.require(f'wait="ready" on {declaration.title}')
             waiting = self._await_ready(declaration)
-            ready = program().task(failing_as_a_step(waiting, registration.resource, self, self.org._access))
+            as_a_step = release().watch if declaration.kind.name == "workload" else failing_as_a_step
+            ready = program().task(as_a_step(waiting, registration.resource, self, self.org._access))
             output_of(ready)  # the program does not end before its Outputs
             if declaration.kind.name != "domain":  # a domain waits for records that depend on it
                 done = ready
@@ -164,7 +166,7 @@ class Object(pulumi.ComponentResource):
 
     async def _await_ready(self, declaration: Declaration) -> None:
         if await self._registration.accepted is not UNKNOWN and program().applying:
-            await await_ready(self.org._access, declaration)
+            await await_ready(self.org._access, declaration, self)
 
     @classmethod
     def _referring(cls, org: Org, name: str, gvc: str | None = None) -> Self:

@@ -12,7 +12,7 @@ from cpln_components.kinds.base import Common, OrgObject, WithStatus
 from cpln_components.kinds.workload import Workload
 from cpln_components.models.domain import DnsRecord, DomainSpec, DomainStatus
 from cpln_components.models.hosts import labels_before_suffix
-from cpln_components.models.values import Json
+from cpln_components.models.values import Json, pending
 from cpln_components.routes.dns_records import with_gvc_alias
 from cpln_components.routes.org import Org
 from cpln_components.routes.program import program
@@ -30,6 +30,10 @@ class Route:
     """The workload's port, if it has several."""
     host_prefix: str | None = None
     """Only for hosts that start with this, on a domain that accepts all hosts or subdomains."""
+    canary: Workload | None = None
+    """A second workload in the same GVC, which gets a share of the requests. It is called on `port` too."""
+    canary_percent: int | pulumi.Output[int] | None = None
+    """That share, from 0 to 100."""
 
 
 Routes: TypeAlias = Mapping[str, Workload | Route]
@@ -123,6 +127,24 @@ def route_specs(title: str, routes: Routes | None) -> list[dict[str, Any]] | Non
                 "replacePrefix": route.replace_prefix,
                 "port": route.port,
                 "hostPrefix": route.host_prefix,
+                "canaries": _canaries(title, prefix, route),
             }
         )
     return specs or None
+
+
+def _canaries(title: str, prefix: str, route: Route) -> list[Json] | None:
+    canary, percent = route.canary, route.canary_percent
+    if canary is None and percent is None:
+        return None
+    if canary is None or percent is None:
+        raise mistake(title, f"route {prefix!r} needs both canary and canary_percent, or neither.")
+    if not isinstance(canary, Workload):
+        raise mistake(title, f"the canary of route {prefix!r} must be a Workload, or Workload.existing(...).")
+    if canary.link == route.workload.link:
+        raise mistake(title, f"the canary of route {prefix!r} is the route's own workload. Give another.")
+    if not pending(percent) and (type(percent) is not int or not 0 <= percent <= 100):
+        raise mistake(
+            title, f"canary_percent of route {prefix!r} is {percent!r}. Give a whole number from 0 to 100."
+        )
+    return [{"workloadLink": canary.link, "port": route.port, "weight": percent}]

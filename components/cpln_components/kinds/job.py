@@ -7,21 +7,29 @@ from typing import Any, Unpack
 
 import pulumi
 
+from cpln_components.engine.last_state import last_state
 from cpln_components.engine.outputs import output_of, value_of
+from cpln_components.engine.wire import plain
 from cpln_components.errors import CplnError
-from cpln_components.kinds.arguments import mistake
+from cpln_components.kinds import order
+from cpln_components.kinds.arguments import check_switch, mistake, several
 from cpln_components.kinds.base import Common, Text
 from cpln_components.kinds.gvc import Env, Gvc, checked_gvc
 from cpln_components.kinds.identity import Identity
 from cpln_components.kinds.secret import Secret
+from cpln_components.kinds.volumeset import VolumeSet
 from cpln_components.kinds.workload import Volumes, Workload
 from cpln_components.models.base import UNKNOWN, pending
 from cpln_components.models.values import Json
 from cpln_components.models.workload import WorkloadSpec
-from cpln_components.providers.jobs import FAILED, ResultProvider, RunProvider
-from cpln_components.routes.failures import failing_as_a_step
-from cpln_components.routes.program import program, wait_out
-from cpln_components.routes.readiness import messages_of
+from cpln_components.providers.commands import FAILED
+from cpln_components.providers.jobs import ResultProvider, RunProvider
+from cpln_components.providers.snapshots import restore_command
+from cpln_components.rollouts.explanation import explain_run
+from cpln_components.routes.earlier import DYNAMIC
+from cpln_components.routes.program import program, ticks
+from cpln_components.routes.rollback import release
+from cpln_components.routes.rollout import declared_secrets
 
 _ANY_SCHEDULE = "0 0 1 1 *"
 _LONGEST_CATCH_UP_S = 300
@@ -32,6 +40,9 @@ class Job(Workload):
 
     It is a suspended cron workload. Workloads `after` it are updated only once it has succeeded. A run that
     fails fails the update, and the next update runs it again. The other arguments are `Workload`'s.
+
+    :param once: Run once for each value of `triggers`. Going back to a value that has succeeded runs nothing.
+    :param snapshot: Volume sets to take a snapshot of before each run. If that fails, the job is not run.
     """
 
     _noun = "job"
@@ -57,6 +68,8 @@ class Job(Workload):
         identity: Identity | None = None,
         grant: bool = True,
         after: Sequence[pulumi.Resource] = (),
+        once: bool = False,
+        snapshot: Sequence[VolumeSet] = (),
         spec: WorkloadSpec | None = None,
         **common: Unpack[Common],
     ) -> None:
@@ -68,7 +81,10 @@ class Job(Workload):
             raise mistake(
                 title, "on the files route what it builds on is not synced yet when the update ends."
             )
-        triggers = _plain_triggers(title, triggers)
+        check_switch(title, "once", once)
+        if "rollback" in common:
+            raise mistake(title, "a job cannot be rolled back. See once=True and snapshot=[...].")
+        triggers, volume_sets = _plain_triggers(title, triggers), _volume_sets(title, gvc, snapshot)
         org._access.require(f"running {title}")
         common["wait"] = "accepted"
         super().__init__(
@@ -93,51 +109,94 @@ class Job(Workload):
             spec=spec,
             **common,
         )
+        self._register_run(location.rpartition("/")[2], triggers, once, volume_sets)
+
+    def _register_run(self, location: str, triggers: object, once: bool, volume_sets: list[str]) -> None:
         assert self._declaration is not None
-        self._location = location.rpartition("/")[2]
+        access = self.org._access
         props: Json = {
             "workload": self.link,
-            "location": self._location,
+            "location": location,
             "triggers": triggers,
             "timeoutS": self._declaration.lifecycle.timeout_s or _LONGEST_CATCH_UP_S,
-            "command": None,
+            "snapshot": volume_sets or None,
+            **dict.fromkeys(["command", "ranBefore", "snapshots", "firstSnapshots"]),
         }
+        if once:
+            results = last_state().find(self._name, DYNAMIC + "JobResult")
+            last_success = results[0].output("command") if results else None
+            props |= {"once": True, "lastSuccess": last_success, "salt": access.provider.id}
         options = pulumi.ResourceOptions(parent=self, depends_on=[self._registration.resource])
-        run = org._access.resource(RunProvider, "JobRun", self._name, props, options)
-        started = vars(run)["command"]
-        succeeded = program().task(failing_as_a_step(self._succeeded(started), run, self, org._access))
+        for_the_run = pulumi.ResourceOptions(
+            depends_on=order.resources_of(volume_sets), additional_secret_outputs=["runs"] if once else None
+        )
+        run = access.resource(RunProvider, "JobRun", self._name, props, options.merge(for_the_run))
+        succeeded = program().task(release().watch(self._succeeded(run), run, self, access))
         run.hold_dependants(succeeded)
-        props = {"command": started, "succeeded": output_of(succeeded, run)}
-        org._access.resource(ResultProvider, "JobResult", self._name, props, options)
+        props = {"command": vars(run)["command"], "succeeded": output_of(succeeded, run)}
+        access.resource(ResultProvider, "JobResult", self._name, props, options)
 
-    async def _succeeded(self, started: pulumi.Output[str]) -> bool:
+    async def _succeeded(self, run: pulumi.Resource) -> bool:
         """False for a run that Control Plane has forgotten; the result's provider knows if it was seen."""
         assert self._declaration is not None
-        path, title = await value_of(started), f"job {self._name}"
-        if path is UNKNOWN or not program().applying:
+        path = await _output(run, "command")
+        if path is UNKNOWN or not program().applying or await _output(run, "ranBefore") is True:
             return True
-        command: Json | None = None
-
-        async def obstacle() -> str | None:
-            nonlocal command
-            command = await self.org._access.call(lambda client: client.find(path))
-            stage = (command or {}).get("lifecycleStage", "completed")
+        title, timeout_s = f"job {self._name}", self._declaration.timeout_s
+        shown = None
+        async for _ in ticks(timeout_s):
+            if (command := await self.org._access.call(lambda client: client.find(path))) is None:
+                return False
+            if (stage := command.get("lifecycleStage", "completed")) == "completed":
+                return True
             if stage in FAILED:
-                raise CplnError(
-                    f"{title} {stage}: {await self._message(path)}. The next update runs it again."
+                raise await self._failure(f"{title} {stage}", "The next update runs it again.", command, run)
+            if stage != shown:
+                pulumi.log.info(f"{command['spec']['location']}: {stage}", self, ephemeral=True)
+                shown = stage
+        assert command is not None
+        problem = f"Timed out after {timeout_s:g} s waiting for {title} to finish: it is {stage}"
+        raise await self._failure(problem, "The next update waits for the same run.", command, run)
+
+    async def _failure(self, problem: str, outlook: str, command: Json, run: pulumi.Resource) -> CplnError:
+        workload, known = await self._registration.in_state(), declared_secrets()
+        explanation = await self.org._access.call(
+            lambda client: explain_run(client, self.org.name, workload, command, known)
+        )
+        return CplnError("\n".join([f"{problem}: {explanation}", outlook, *await self._ways_back(run)]))
+
+    async def _ways_back(self, run: pulumi.Resource) -> list[str]:
+        """Lines that name the run's snapshots, and the commands that restore them."""
+        lines = []
+        for output, when in (("snapshots", "this run"), ("firstSnapshots", "the first attempt")):
+            if snapshots := await _output(run, output):
+                lines.append(
+                    f"The snapshot {snapshots[0]['snapshotName']} has the data from before {when}. "
+                    "To restore it, which discards all that was written since:"
                 )
-            return None if stage == "completed" else f"it is {stage}. The next update waits for the same run."
+                lines += [f"  {restore_command(each, self.org.name)}" for each in snapshots]
+        return lines
 
-        await wait_out(obstacle, f"{title} to finish", self._declaration.timeout_s)
-        return command is not None
 
-    async def _message(self, command: str) -> str:
-        path = f"{self.link}/deployment/{self._location}"
-        deployment: Any = await self.org._access.call(lambda client: client.find(path)) or {}
-        runs = deployment.get("status", {}).get("jobExecutions") or [{}]
-        ours = [run for run in runs if command.rpartition("/")[2] in run.get("name", "")]
-        latest = max(ours or runs, key=lambda run: run.get("startTime", ""))
-        return "; ".join(messages_of(latest)) or f"see `cpln logs` for workload {self.name}"
+async def _output(run: pulumi.Resource, name: str) -> Any:
+    return plain(await value_of(vars(run)[name]))
+
+
+def _volume_sets(title: str, gvc: Gvc, snapshot: object) -> list[str]:
+    """The links of the volume sets that `snapshot` names."""
+    links = []
+    for each in several(snapshot):
+        if not isinstance(each, VolumeSet):
+            raise mistake(
+                title, "snapshot takes volume sets, as in snapshot=[data] or VolumeSet.existing(...)."
+            )
+        if each.org.name != gvc.org.name:
+            raise mistake(title, f"it cannot take a snapshot of {each.link}, which is in another org.")
+        spec = each._declaration.given["spec"] if each._declaration else None
+        if isinstance(spec, dict) and spec.get("fileSystemType") == "shared":
+            raise mistake(title, f"{each.link} is shared, and has no snapshots. Remove it from snapshot.")
+        links.append(each.link)
+    return list(dict.fromkeys(links))
 
 
 def _plain_triggers(title: str, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Workloads, with the identity and policy that their secrets need."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Literal, TypeAlias, Unpack, cast
 
@@ -20,8 +21,10 @@ from cpln_components.lifecycle.desired import UNMANAGED
 from cpln_components.models.base import Resource, to_api
 from cpln_components.models.links import links_of
 from cpln_components.models.workload import Probe, WorkloadSpec, WorkloadStatus
-from cpln_components.routes.declaration import declarations
+from cpln_components.routes.declaration import Declaration, declarations
 from cpln_components.routes.options import DERIVED_FOR
+from cpln_components.routes.rollback import release
+from cpln_components.routes.route import Prerequisites
 
 Number: TypeAlias = int | pulumi.Output[int]
 Volumes: TypeAlias = Mapping[str, VolumeSet | Secret | Text]
@@ -49,6 +52,8 @@ class Workload(GvcObject, WithStatus[WorkloadStatus]):
     :param grant: Derive an identity, unless one is given, and a policy for the secrets that it uses.
     :param after: What must be done first, such as a `Job`.
     :param unmanaged: `"image"` or `"suspend"`: set on creation, then left to someone else.
+    :param rollback: If a rollout or a job of an update fails, give it its last ready spec back. Implies
+        `wait="ready"`.
     """
 
     _kind = "workload"
@@ -58,6 +63,7 @@ class Workload(GvcObject, WithStatus[WorkloadStatus]):
 
     identity: Identity | None = None
     """The one given, or the one derived for its secrets."""
+    _rollback = False
 
     def __init__(
         self,
@@ -91,6 +97,7 @@ class Workload(GvcObject, WithStatus[WorkloadStatus]):
         grant: bool = True,
         after: Sequence[pulumi.Resource] = (),
         unmanaged: Sequence[Literal["image", "suspend"]] = (),
+        rollback: bool = False,
         spec: WorkloadSpec | None = None,
         **common: Unpack[Common],
     ) -> None:
@@ -99,6 +106,10 @@ class Workload(GvcObject, WithStatus[WorkloadStatus]):
         self._shortcuts = fields.shortcuts
         env_from, after, unmanaged = several(env_from), several(after), several(unmanaged)
         check_switch(title, "grant", grant)
+        check_switch(title, "rollback", rollback)
+        if rollback:
+            _check_rollback(fields, gvc, common.get("wait"))
+            self._rollback, common["wait"] = True, "ready"
         _check_unmanaged(fields, unmanaged, only_in)
         if not all(isinstance(each, pulumi.Resource) for each in after):
             raise fields.mistake("after takes resources, such as a Job or a Workload, and not their names.")
@@ -140,6 +151,10 @@ class Workload(GvcObject, WithStatus[WorkloadStatus]):
             model = self._model(name, common, gvc=gvc.name, spec=fields.value)
         check = partial(check_locations, fields, gvc, only_in)
         self._declare(gvc.org, model, common, unmanaged=tuple(unmanaged), after=after, check=check)
+
+    def _register(self, declaration: Declaration, needs: Prerequisites) -> None:
+        gate = release().join(self.org._access, declaration, self, rollback=self._rollback)
+        super()._register(declaration, replace(needs, gate=gate))
 
     def _grant(self, name: str, gvc: Gvc, fields: Fields, secrets: list[str], common: Common) -> None:
         """Declares a policy that reveals the secrets, and an identity for it unless the workload has one.
@@ -189,6 +204,13 @@ def _values(mapping: object) -> list[object]:
 
 def _moves_parent_only(alias: object) -> bool:
     return isinstance(alias, pulumi.Alias) and not isinstance(alias.name, str)
+
+
+def _check_rollback(fields: Fields, gvc: Gvc, wait: object) -> None:
+    if gvc.org._in_files:
+        raise fields.mistake("rollback=True does not work on the files route. There, revert the commit.")
+    if wait not in (None, "ready"):
+        raise fields.mistake(f"rollback=True must see it become ready. Remove wait={wait!r}.")
 
 
 def _check_unmanaged(fields: Fields, unmanaged: list[Any], only_in: object) -> None:

@@ -26,7 +26,10 @@ class ObjectProvider(Provider):
             steps.precheck(self.session, olds, news)
 
     def diff(self, _id: str, _olds: Json, _news: Json) -> DiffResult:
-        if not (fields := changed(_olds, _news, *INPUTS, "retag")):
+        fields = changed(_olds, _news, *INPUTS, "retag")
+        if _news.get("rolledBack"):  # the live object is no longer the one in state
+            fields.append("rolledBack")
+        if not fields:
             return DiffResult(changes=False)
         from cpln_components.providers import steps
         from cpln_components.providers.diffs import describe_edit

@@ -16,6 +16,7 @@ from cpln_components.providers.settings import SettingsProvider
 from cpln_components.routes.access import Access
 from cpln_components.routes.declaration import Declaration
 from cpln_components.routes.earlier import EarlierObject, earlier_object, stack_id
+from cpln_components.routes.last_ready import undone_changes, was_rolled_back
 from cpln_components.routes.program import program
 from cpln_components.routes.route import OrgRoute, Prerequisites, Registration, child_options
 from cpln_components.routes.sharing import added_parts
@@ -58,6 +59,8 @@ class ApiRoute(OrgRoute):
             late.append("secretRevisions")
         if declaration.shared:
             late.append("spared")
+        if was_rolled_back(declaration):
+            late.append("rolledBack")
         props = {
             "org": declaration.org,
             "owner": program().stack,
@@ -81,7 +84,11 @@ class ApiRoute(OrgRoute):
 
         async def amend(fields: Json) -> None:
             def change(live: Json) -> Json:
-                return {name: value for name, value in fields.items() if live.get(name) != value}
+                return {
+                    f"$replace/{name}" if isinstance(value, dict) else name: value
+                    for name, value in fields.items()
+                    if live.get(name) != value
+                }
 
             await self.access.call(lambda client: client.edit(declaration.path, change))
 
@@ -101,6 +108,7 @@ class ApiRoute(OrgRoute):
             "stackId": await stack_id(self.access.provider),
             "secretRevisions": await needs.revisions(),
         }
+        inputs["rolledBack"] = undone_changes(declaration, inputs["object"]) or None
         if earlier and declaration.shared:
             inputs["spared"] = sorted(earlier.desired.parts.keys() & added_parts(declaration)) or None
         return dict(as_input(inputs, secret_properties(declaration.kind.name)))

@@ -19,6 +19,7 @@ from cpln_components.models.links import parse_link
 from cpln_components.models.values import UNKNOWN, Json
 from cpln_components.routes.declaration import Declaration
 from cpln_components.routes.earlier import earlier_object
+from cpln_components.routes.last_ready import last_ready
 from cpln_components.routes.program import program
 from cpln_components.routes.route import Registration, registrations
 
@@ -64,10 +65,16 @@ def _targets(policy: Json) -> set[str]:
 
 
 def _workload_in_state(org: str, link: str) -> Json:
-    """Empty for a new one. After a failed update it is older than its policy."""
+    """Empty for a new one. After a failed update it is older than its policy.
+
+    One that can be rolled back has the spec that it would go back to, and may be running already.
+    """
     name = parse_link(link)
-    earlier = earlier_object(KINDS["workload"], f"{org}/{name.gvc}/{name.name}")
-    return earlier.body if earlier else {}
+    state_name = f"{org}/{name.gvc}/{name.name}"
+    if (earlier := earlier_object(KINDS["workload"], state_name)) is None:
+        return {}
+    record = last_ready(state_name)
+    return {**earlier.body, "spec": record.spec} if record else earlier.body
 
 
 def _identity_of(org: str, workload: Json) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import pulumi
 
@@ -14,6 +14,9 @@ from cpln_components.models.values import Json
 from cpln_components.routes.declaration import Declaration
 from cpln_components.routes.earlier import EarlierObject
 from cpln_components.routes.resource_options import passed_on
+
+Gate: TypeAlias = Callable[[list[pulumi.Resource]], Awaitable[list[pulumi.Resource]]]
+"""Is given all that a resource depends on, holds it back for a time, and gives more to depend on."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Registration:
     look_again: Callable[[], Awaitable[Json | None]] | None = None
     """Reads the status anew without API credentials, on a route that can."""
     amend: Callable[[Json], Awaitable[None]] | None = None
-    """Sets some of the live object's fields without telling Pulumi, on a route that writes in the update."""
+    """Replaces fields of the live object without telling Pulumi, on a route that writes in the update."""
 
     @property
     def applies(self) -> bool:
@@ -53,6 +56,7 @@ class Prerequisites:
     """More resources, which are known only once the program's body has run."""
     secrets: Mapping[str, Registration] = field(default_factory=dict)
     """For a workload: the secrets that it uses, by name."""
+    gate: Gate | None = None
 
     async def revisions(self) -> Json:
         return {name: await secret.revision() for name, secret in self.secrets.items()}
@@ -85,11 +89,14 @@ def child_options(
     known = [*needs.resources, *also_after]
 
     async def with_the_rest() -> list[pulumi.Resource]:
-        return [*known, *(await declaration.resolved).resources, *(needs.later() if needs.later else ())]
+        found = [*known, *(await declaration.resolved).resources, *(needs.later() if needs.later else ())]
+        return [*found, *await needs.gate(found)] if needs.gate else found
+
+    is_known = not (declaration.has_outputs or needs.later or needs.gate)
 
     own = pulumi.ResourceOptions(
         parent=parent,
-        depends_on=output_of(with_the_rest()) if declaration.has_outputs or needs.later else known,
+        depends_on=known if is_known else output_of(with_the_rest()),
         protect=is_protected(declaration.desired(declaration.given)) or None,
         **more,
     )

@@ -27,6 +27,7 @@ from cpln_components.routes.operator.cluster import Cluster
 from cpln_components.routes.operator.drift import (
     drift_in_cluster,
     drift_in_control_plane,
+    exact_patch,
     restoring_patch,
     synced_object,
 )
@@ -95,8 +96,9 @@ class Acceptance:
         return self.resource
 
     async def amend(self, fields: Json) -> None:
-        """Sets some fields of the resource, and waits until Control Plane has them."""
-        await self._patch("", fields)
+        """Replaces some fields of the resource, and waits until Control Plane has them."""
+        found = await self.read()
+        await self._patch("", exact_patch(fields, {name: found.get(name) for name in fields}))
         if self.declaration.lifecycle.wait != "none":
             await self._await_verdict()
 

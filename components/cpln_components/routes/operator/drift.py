@@ -46,15 +46,18 @@ def drift_in_control_plane(org: str, wanted: Json, live: Json | None) -> list[st
 
 def restoring_patch(wanted: Json, resource: Json) -> Json:
     """A merge patch that leaves exactly the declared object, which applying it does not."""
-    patch = _exactly(
+    patch = exact_patch(
         *({k: v for k, v in each.items() if k not in _NOT_THE_OBJECT} for each in (wanted, resource))
     )
     return {**patch, "metadata": {"resourceVersion": resource["metadata"]["resourceVersion"]}}
 
 
-def _exactly(wanted: Mapping[str, object], found: Mapping[str, object]) -> Json:
+def exact_patch(wanted: Mapping[str, object], found: Mapping[str, object]) -> Json:
+    """The merge patch that turns `found` into `wanted`."""
     patch: Json = dict.fromkeys(found.keys() - wanted.keys())
     for name, value in wanted.items():
         other = found.get(name)
-        patch[name] = _exactly(value, other) if isinstance(value, dict) and isinstance(other, dict) else value
+        patch[name] = (
+            exact_patch(value, other) if isinstance(value, dict) and isinstance(other, dict) else value
+        )
     return patch

@@ -28,6 +28,7 @@ from cpln_components.routes.claims import check_nothing_kept_inside, decide, loo
 from cpln_components.routes.cron import check_not_cron
 from cpln_components.routes.declaration import Declaration
 from cpln_components.routes.earlier import EarlierObject, earlier_object, stack_id
+from cpln_components.routes.last_ready import undone_changes
 from cpln_components.routes.operator import guard, native_secrets
 from cpln_components.routes.operator.drift import drift_in_cluster, drift_in_control_plane, synced_object
 from cpln_components.routes.operator.health import Installation
@@ -220,6 +221,10 @@ class Planner:
             if self._is_in_state(plan):
                 found = ["its resource is not the one in state, as after an update that was killed"]
                 mark = digest(notes.get(DECLARED), notes.get(RESTORED_ANNOTATION), ours["metadata"]["uid"])
+        elif undone := undone_changes(declaration, desired.body):
+            plan.resource["metadata"]["annotations"][RESTORED_ANNOTATION] = digest(
+                undone, ours["metadata"]["generation"]
+            )
         elif found := self._unignored(drift_in_cluster(declaration.org, wanted, _own(desired, ours))):
             mark = digest(found, ours["metadata"].get("generation"))
         elif plan.can_view and _was_synced(ours):

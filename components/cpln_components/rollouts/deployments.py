@@ -1,0 +1,156 @@
+"""What a workload's deployments, one for each location, say about its present version."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cpln_components.models.values import Json
+
+CRASHING_RESTARTS = 3
+"""A container that has restarted this often, and is not ready, is taken to be broken."""
+
+
+@dataclass(frozen=True)
+class Container:
+    """One container of a workload's version, or of a job's run, in one location."""
+
+    location: str
+    version: int | None
+    name: str
+    status: Json
+
+    @property
+    def restarts(self) -> int:
+        return _restarts(self.status)
+
+    @property
+    def is_crashing(self) -> bool:
+        return self.restarts >= CRASHING_RESTARTS
+
+    @property
+    def last_exit(self) -> str | None:
+        """How it last ended, if Control Plane says."""
+        last = self.status.get("restarts") or {}
+        if last.get("exitCode") is None and not last.get("reason"):
+            return None
+        code = "" if last.get("exitCode") is None else f" with code {last['exitCode']}"
+        reason = f" ({last['reason']})" if last.get("reason") else ""
+        return f"container {self.name} exited{code}{reason}"
+
+
+def crash_summary(crashing: list[Container]) -> str:
+    """Where the containers crash, and how the first of them does."""
+    first = crashing[0]
+    locations = ", ".join(sorted({each.location for each in crashing}))
+    ended = first.last_exit or f"container {first.name} exited"
+    said = f" Control Plane says: {first.status['message']}" if first.status.get("message") else ""
+    return f"keeps crashing in {locations}: {ended}, and has restarted {times(first.restarts)}.{said}"
+
+
+def unready(workload: Json, locations: set[str], deployments: list[Json]) -> str | None:
+    """Why the workload's present version is not serving in every location where it runs, if it is not."""
+    if not locations and not deployments:
+        return "no location has reported yet"
+    running = _statuses(workload, locations, deployments)
+    reasons = {name: _reason(workload, status) for name, status in running.items()}
+    waiting = [f"in {name}, {reason}" for name, reason in reasons.items() if reason]
+    one_is_enough = workload["spec"].get("type") == "cron" and len(waiting) < len(running)
+    return None if one_is_enough else "; ".join(waiting) or None
+
+
+def is_paused(workload: Json, deployments: list[Json]) -> bool:
+    """Whether Control Plane has stopped rolling the workload out in a location where it runs."""
+    return any(map(_is_paused, _statuses(workload, set(), deployments).values()))
+
+
+def progress(workload: Json, locations: set[str], deployments: list[Json]) -> str:
+    """A few words for each location. It quotes no container, whose message could hold a secret."""
+    statuses = _statuses(workload, locations, deployments)
+    return "; ".join(f"{name}: {_stage(workload, status)}" for name, status in statuses.items())
+
+
+def unready_containers(workload: Json, deployments: list[Json]) -> list[Container]:
+    """Those of the present version, in the locations that have picked it up. The most restarted is first."""
+    found = [
+        Container(location, status.get("expectedDeploymentVersion"), name, reported)
+        for location, status in _statuses(workload, set(), deployments).items()
+        if _has_picked_up(workload, status) and _reason(workload, status)
+        for name, reported in (_new_version(status).get("containers") or {}).items()
+        if not reported.get("ready")
+    ]
+    return sorted(found, key=lambda each: -each.restarts)
+
+
+def _statuses(workload: Json, locations: set[str], deployments: list[Json]) -> dict[str, Json]:
+    """By location, for those where the workload runs. It is empty for one that has not reported."""
+    reported = {each["name"]: each.get("status", {}) for each in deployments}
+    names = sorted(locations | reported.keys())
+    return {name: reported.get(name, {}) for name in names if _runs_in(workload["spec"], name)}
+
+
+def _stage(workload: Json, status: Json) -> str:
+    if _reason(workload, status) is None:
+        return "ready"
+    if _is_paused(status):
+        return "paused"
+    if not _has_picked_up(workload, status):
+        return "not picked up yet"
+    version = _new_version(status)
+    if version.get("ready"):
+        return "taking over from the old version"
+    restarts = max(map(_restarts, (version.get("containers") or {}).values()), default=0)
+    return f"restarted {times(restarts)}" if restarts else "starting"
+
+
+def times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
+
+
+def _restarts(container: Json) -> int:
+    return int((container.get("restarts") or {}).get("count") or 0)
+
+
+def _is_paused(status: Json) -> bool:
+    return _sync_failed(status) or "updates are paused" in (_new_version(status).get("message") or "")
+
+
+def _has_picked_up(workload: Json, status: Json) -> bool:
+    return bool(status.get("lastProcessedVersion", -1) >= workload["version"])
+
+
+def _runs_in(spec: Json, location: str) -> bool:
+    """A location that is suspended or scaled to zero reports `ready: false` for good."""
+    local = (each for each in spec.get("localOptions") or [] if each["location"].endswith(f"/{location}"))
+    options = next(local, spec.get("defaultOptions", {}))
+    return not options.get("suspend") and options.get("autoscaling", {}).get("maxScale") != 0
+
+
+def _reason(workload: Json, status: Json) -> str | None:
+    version = _new_version(status)
+    said = "; ".join(messages_of(version)) or status.get("message")
+    if _sync_failed(status):  # it passes, and its cause may be on any version
+        causes = [each["message"] for each in status.get("versions") or [] if each.get("message")]
+        return (
+            "; ".join(dict.fromkeys(causes)) or said or "Control Plane could not sync it, and will try again"
+        )
+    if not _has_picked_up(workload, status):
+        return f"version {workload['version']} has not been picked up"
+    if not (status.get("ready") and (version.get("ready") or workload["spec"].get("type") == "cron")):
+        return said or "the new version is starting"
+    # Until the rollout ends, `ready` may still speak of the replicas that are on their way out.
+    return "the new version is still being rolled out" if status.get("deploying") else None
+
+
+def _sync_failed(status: Json) -> bool:
+    return bool((status.get("internal") or {}).get("syncFailed"))
+
+
+def _new_version(status: Json) -> Json:
+    expected = status.get("expectedDeploymentVersion")
+    return next((each for each in status.get("versions") or [] if each.get("workload") == expected), {})
+
+
+def messages_of(report: Json) -> Iterator[str]:
+    """What the containers of a version or a job's execution say; failing that, the report itself."""
+    containers = (report.get("containers") or {}).items()
+    said = [f"container {name}: {each['message']}" for name, each in containers if each.get("message")]
+    yield from said or filter(None, [report.get("message")])
