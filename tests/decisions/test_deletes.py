@@ -14,7 +14,7 @@ from cpln_components.lifecycle.decisions import (
     decide_gvc_delete,
 )
 from cpln_components.lifecycle.desired import Desired
-from cpln_components.lifecycle.owners import Claimant, Owner
+from cpln_components.lifecycle.owners import Claimant, Owner, goes_with_gvc
 
 GVC = {"kind": "gvc", "name": "shop"}
 CLAIMANT = Claimant("infra/prod", "api", "me", recorded=Owner("infra/prod", "api-1a.me"), same_object=True)
@@ -60,3 +60,19 @@ def test_a_gvc_goes_only_if_it_is_known_to_be_empty_or_may_go_unseen():
             assert "every workload" in decision.reason and "allow_delete=True" in decision.reason
         else:
             assert decision == Delete()
+
+
+@pytest.mark.parametrize(
+    ("tag", "goes"),
+    [
+        ("infra/prod:k8s-ns.me", True),
+        ("infra/prod:k8s-ns", True),  # written in state format 1
+        ("infra/prod:api-1a.provider", True),  # a cron workload, which goes through the API
+        ("infra/prod:k8s-ns.you", False),  # a stack of the same name in another backend
+        ("infra/prod:k8s-ns.me:keep", False),
+        ("team/prod:k8s-ns.me", False),
+        (None, False),
+    ],
+)
+def test_a_gvc_takes_only_its_own_stacks_objects_with_it(tag, goes):
+    assert goes_with_gvc(Owner.read(tag), "infra/prod", Owner.read("infra/prod:k8s-ns.me")) is goes

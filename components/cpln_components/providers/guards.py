@@ -28,7 +28,7 @@ class GvcGuardProvider(Provider):
 
     def delete(self, _id: str, _props: Json) -> None:
         from cpln_components.lifecycle.decisions import Refuse, decide_gvc_delete
-        from cpln_components.lifecycle.owners import Owner
+        from cpln_components.lifecycle.owners import Owner, goes_with_gvc
         from cpln_components.providers.properties import desired_of
         from cpln_components.providers.removal import contents_of
 
@@ -36,16 +36,14 @@ class GvcGuardProvider(Provider):
         if gvc.keep or identity_of(_props) in self.operation.objects:
             return
 
-        def goes_too(item: Json) -> bool:
-            owner = Owner.of(item)
-            return owner is not None and not owner.keep and owner.stack == _props["owner"]
-
         try:
             items, unseen = contents_of(self.session, gvc.org, gvc.body["name"])
         except NoCredentials:
             say(f"{gvc.title} is deleted with all that is in it, which no token is set to check.")
             return
-        decision = decide_gvc_delete(gvc, [item for item in items if not goes_too(item)], unseen)
+        holder = Owner.of(self.session.listed(gvc.collection).get(gvc.body["name"], {})) if items else None
+        staying = [item for item in items if not goes_with_gvc(Owner.of(item), _props["owner"], holder)]
+        decision = decide_gvc_delete(gvc, staying, unseen)
         if isinstance(decision, Refuse):
             raise CplnError(decision.reason)
 
