@@ -19,7 +19,7 @@ DATABASE_PORTS = {
     11211: "Memcached",
     27017: "MongoDB",
 }
-"""The ports of servers that speak no HTTP."""
+"""The usual ports of databases and brokers, whose clients do not speak HTTP."""
 _PORT_OF_SCHEME = {
     "http": 80, "ws": 80, "https": 443, "wss": 443, "postgres": 5432, "postgresql": 5432, "mysql": 3306,
     "redis": 6379, "rediss": 6379, "mongodb": 27017, "amqp": 5672, "amqps": 5671, "nats": 4222,
@@ -34,11 +34,11 @@ class Address(NamedTuple):
     host: str
     port: int | None
     is_url: bool
-    """Otherwise the value only looks like a host, and may be any word."""
+    """False if the value only looks like a host name, in which case it may be any other word too."""
 
 
 def addresses_of(workload: ObjectView) -> Iterator[Address]:
-    """Values that are one URL or `host:port`, and bare names in variables called like `DB_HOST`."""
+    """The addresses in a workload's variables: URLs, `host:port`, and hosts in a variable like `DB_HOST`."""
     for variable in variables_of(workload):
         place = variable["value"]
         text = place.text() or ""

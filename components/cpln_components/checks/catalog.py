@@ -32,7 +32,7 @@ _TOPICS = (
 )
 CHECKS = tuple(value for topic in _TOPICS for value in vars(topic).values() if isinstance(value, Check))
 WARNING_IDS = frozenset({*WARNINGS, *(each.id for each in CHECKS)})
-"""What can be waived beside the guardrails: the models' own warnings, and those of the checks."""
+"""The ids of the models' warnings and of the checks. A waiver names one of these, or a guardrail."""
 
 _BY_KIND: defaultdict[str, list[Check]] = defaultdict(list)
 for _check in CHECKS:
@@ -50,10 +50,10 @@ def faults_of(view: ObjectView, others: Neighbours, waived: Collection[str] = ()
 
 
 def without_waived(faults: list[Fault], waived: Collection[str]) -> list[Fault]:
-    """An error cannot be waived, since Control Plane would refuse the object all the same."""
+    """Drops the waived warnings. Errors stay, since Control Plane would refuse the object all the same."""
     return [fault for fault in faults if not (fault.warning and fault.id in waived)]
 
 
 def described(fault: Fault) -> str:
-    """A warning starts with the id by which it is waived, as a guardrail's message does."""
+    """The fault as a message. A warning's starts with the id by which it can be waived."""
     return f"[{fault.id}] {fault}" if fault.warning else str(fault)

@@ -48,7 +48,7 @@ def probe_path(workload: ObjectView, _: Neighbours) -> Iterator[Fault]:
 
 
 def _defined_names(workload: ObjectView, container: Field, others: Neighbours) -> set[str | None]:
-    """The container's variables. None among them stands for those that are unknown."""
+    """The names of the container's own and inherited variables. The set holds None if some are unknown."""
     variables = items_of(container["env"])
     if container["inheritEnv"].flag() is not False:
         variables += items_of(others.gvc_of(workload.link)["spec"]["env"])

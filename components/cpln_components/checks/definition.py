@@ -14,13 +14,16 @@ CheckFunction: TypeAlias = Callable[[ObjectView, Neighbours], Iterable[Fault]]
 
 @dataclass(frozen=True)
 class Check:
-    """Made by `@check`. The id is in users' waivers and policy files, so it never changes."""
+    """One thing to look for in objects of some kinds, made with `@check`.
+
+    Its id is in users' waivers and policy files, so it never changes.
+    """
 
     id: str
     kinds: tuple[str, ...]
     function: CheckFunction
     refused: bool
-    """Whether Control Plane refuses what it finds. All else must still deploy, and so only warns."""
+    """Whether Control Plane refuses such an object. If so the faults are errors, and otherwise warnings."""
 
     @property
     def summary(self) -> str:
@@ -42,5 +45,8 @@ def check(id: str, *kinds: str, refused: bool = False) -> Callable[[CheckFunctio
 
 
 def resting_on(other: ObjectView, faults: Iterable[Fault]) -> Iterator[Fault]:
-    """A refusal only warns if the other object is owned elsewhere: this one may be deployed already."""
+    """For faults that depend on `other`: makes them warnings unless it is declared here too.
+
+    Someone else may have changed it since the object under check was deployed, and that must block no update.
+    """
     return (replace(fault, warning=not other.is_declared) for fault in faults)

@@ -13,7 +13,7 @@ from cpln_components.models.links import Link
 
 
 def _obstacle(domain: ObjectView, workload: ObjectView, port: int | None) -> tuple[str, str] | None:
-    """Why a workload answers no request of a domain, and the fix."""
+    """Why the workload cannot answer the domain's requests, and the fix. None if it can, or may."""
     numbers = [number for _, number, _ in all_ports(workload)]
     if type_of(workload) == "cron":
         return "is a cron workload", "route to a workload that serves"

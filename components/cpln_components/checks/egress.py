@@ -76,7 +76,7 @@ def private_egress(workload: ObjectView, others: Neighbours) -> Iterator[Fault]:
 
 
 def _may_be_network_resource(workload: ObjectView, host: str, others: Neighbours) -> bool:
-    """An identity can give a bare name to something behind an agent or a private link."""
+    """Whether `host` may be the name that the workload's identity gives to a server in a private network."""
     link = workload["spec"]["identityLink"]
     if link.missing:
         return False

@@ -22,7 +22,7 @@ _MOST_NAMES_COMPARED = 200
 
 
 def _suggestion(others: Neighbours, link: Link) -> str:
-    """A large program gets none, since comparing each of its names with all the others takes too long."""
+    """The start of a fix that offers a similar declared name. Empty if none is close, or there are many."""
     names = others.names(link.kind, link.gvc)
     close = nearest(link.name, names) if len(names) <= _MOST_NAMES_COMPARED else None
     return f"did you mean {close!r}? Otherwise " if close else ""

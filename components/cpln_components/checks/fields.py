@@ -1,4 +1,4 @@
-"""A way through an object that may be incomplete, invalid or partly unknown.
+"""Reading the fields of an object that may be incomplete, invalid or partly unknown.
 
 A model exists only for a valid object, but a typo in one field must not hide a violation in another. So
 rules read plain data through `Field`, which knows its own path and notes each unknown value it is asked for.
@@ -17,7 +17,7 @@ T = TypeVar("T", str, int, bool)
 
 
 class Unreadable(CplnError):
-    """A value of a type that a rule cannot judge."""
+    """Raised when a field has the wrong type, such as text where a rule expects a list."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ class Finding:
 
 @dataclass(slots=True)
 class Field:
-    """A place in an object. Indexing always works; what lies below an absent field is absent."""
+    """A value, and its path in an object. Below an absent field all is absent, and below an unknown, unknown.
+
+    `unknowns` is shared by the fields of one object, and collects the paths of the unknown values asked for.
+    """
 
     value: Any
     path: Path
@@ -64,19 +67,19 @@ class Field:
 
     @property
     def known(self) -> bool:
-        """False during a preview for what only the update will tell. Asking marks the rule as undecided."""
+        """Whether the value is known yet. If not, its path is noted, and a guardrail is then undecided."""
         if pending(self.value) and self.path not in self.unknowns:
             self.unknowns.append(self.path)
         return not pending(self.value)
 
     @property
     def missing(self) -> bool:
-        """Certainly absent or empty."""
+        """Whether the field is known to be absent or empty."""
         return self.known and self.value in (None, "", [], {})
 
     @property
     def given(self) -> bool:
-        """Certainly there. An unknown value is neither given nor missing."""
+        """Whether the field is known to have a value. An unknown value is neither given nor missing."""
         return self.known and not self.missing
 
     def text(self, default: str | None = None) -> str | None:
@@ -84,11 +87,11 @@ class Field:
         return self.value if isinstance(self.value, str) else self._scalar(str, "text", default)
 
     def number(self, default: int | None = None) -> int | None:
-        """As `text`, for a whole number. Like Control Plane, it takes a quoted one."""
+        """The whole number, even if it is quoted; `default` if it is absent; None if it is unknown."""
         return self._scalar(int, "a whole number", default)
 
     def flag(self) -> bool | None:
-        """As `text`, for a switch that is off when absent."""
+        """The boolean; False if it is absent; None if it is unknown."""
         return self._scalar(bool, "true or false", False)
 
     def matches(self, pattern: str) -> bool:
@@ -97,7 +100,7 @@ class Field:
         return text is not None and matches(pattern, text)
 
     def finding(self, message: str) -> Finding:
-        """`message` continues a sentence that starts with the field's path."""
+        """A finding at this field. `message` continues a sentence that starts with the field's path."""
         return Finding(self.path, message)
 
     def _scalar(self, kind: type[T], words: str, default: T | None) -> T | None:
@@ -111,10 +114,16 @@ class Field:
 
 
 def matches(pattern: str, text: str) -> bool:
-    r"""Patterns are written for RE2, so that admission can use them too. Its `\z` is Python's `\Z`."""
+    r"""Whether the text contains the pattern.
+
+    Patterns are in RE2's syntax, which Kubernetes admission policies use too. Its `\z` is Python's `\Z`.
+    """
     return re.search(pattern.replace(r"\z", r"\Z"), text) is not None
 
 
 def items_of(place: Field) -> list[Field]:
-    """The items of a list, for a rule about what it lacks: an unknown list counts as one unknown item."""
+    """The items of a list, with an unknown list as one unknown item.
+
+    Use this to ask what a list lacks. Plain iteration would take an unknown list for an empty one.
+    """
     return list(place) if place.known else [place]

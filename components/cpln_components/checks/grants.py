@@ -12,7 +12,7 @@ _EVERY_SECRET = "*"
 
 
 class SecretGrants:
-    """Of one org. Where a policy is partly unknown, it is taken to grant all that it might."""
+    """The grants on one org's secrets. A partly unknown policy is taken to grant all that it might."""
 
     def __init__(self) -> None:
         self._revealed: defaultdict[Link, set[str]] = defaultdict(set)
@@ -45,6 +45,7 @@ class SecretGrants:
 
 
 def _targets(policy: ObjectView) -> set[str]:
+    """The names of the secrets that a policy covers. A query is taken to select every secret."""
     if policy["target"].value is not None or policy["targetQuery"].value is not None:
         return {_EVERY_SECRET}
     links = [policy.link_in(each) for each in items_of(policy["targetLinks"])]

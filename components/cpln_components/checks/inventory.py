@@ -15,17 +15,18 @@ from cpln_components.models.values import Json
 _Key: TypeAlias = tuple[str | None, Link]
 """An org, and a link in it."""
 _ByFile: TypeAlias = dict[str | None, ObjectView]
+"""Objects by the file that declares them. The key is None for those of a program."""
 _NOTHING = ObjectView(Link("", ""), Origin.UNKNOWN)
 
 
 class Inventory:
-    """What is declared, and what Control Plane has answered about the rest."""
+    """The declared objects, and what Control Plane has answered about those that they link to."""
 
     def __init__(self) -> None:
         self.declared: defaultdict[_Key, _ByFile] = defaultdict(dict)
         self.live: dict[_Key, ObjectView] = {}
         self.owned_elsewhere: set[_Key] = set()
-        """What a program refers to with `existing`."""
+        """Objects that may exist although they are not declared, such as those from `existing`."""
         self.names: defaultdict[tuple[str | None, str, str | None], dict[str, int]] = defaultdict(dict)
         """For an org, a kind and a GVC: the declared names, each with its position."""
         self.mounts: defaultdict[_Key, _ByFile] = defaultdict(dict)
@@ -33,7 +34,7 @@ class Inventory:
         self.ip_sets: dict[_Key, ObjectView] = {}
         """For a workload or GVC: the IP set that links to it."""
         self.grants: defaultdict[str | None, SecretGrants] = defaultdict(SecretGrants)
-        """For each org."""
+        """For an org: what its declared policies grant on secrets."""
 
     def declare(self, view: ObjectView) -> None:
         link = view.link
@@ -50,20 +51,21 @@ class Inventory:
                 self.ip_sets[view.org, target] = view
 
     def found(self, org: str, link: Link, data: Json) -> None:
+        """Records an object that Control Plane has."""
         self.live[org, link] = ObjectView(link, Origin.LIVE, data, org)
 
     def not_found(self, org: str, link: Link) -> None:
-        """Only after a 404, or a list that is known to be whole. Lists omit what the token may not view."""
+        """Records that an object does not exist, as a 404 or a list that is known to be whole has shown."""
         self.live[org, link] = ObjectView(link, Origin.ABSENT, org=org)
 
 
 class Neighbours:
-    """The other objects, as one object's checks see them."""
+    """The inventory as the checks of one object see it. Lookups stay in its org, and prefer its own file."""
 
     def __init__(self, inventory: Inventory, view: ObjectView) -> None:
         self._inventory, self._view = inventory, view
         self.wanted: set[Link] = set()
-        """What the checks asked for in vain. A caller with a token looks these up, and checks again."""
+        """The unknown objects that the checks asked for. A caller may look them up, and check again."""
 
     def find(self, link: Link | None) -> ObjectView:
         """The declared object, or else the live one. If there is neither, its `origin` says why."""
@@ -100,12 +102,14 @@ class Neighbours:
         return self._inventory.names.get((self._view.org, kind, gvc), {})
 
     def first_to_mount(self, volumes: Link) -> ObjectView | None:
+        """The first declared workload that mounts the volume set."""
         by_file = self._inventory.mounts.get((self._view.org, volumes), {})
         if volumes.gvc is None or len(self._declared(volumes)) > 1:  # namesakes may be different sets
             return by_file.get(self._view.file)
         return next(iter(by_file.values()), None)
 
     def ip_set_linking_here(self) -> ObjectView | None:
+        """The declared IP set whose `spec.link` names the object under check."""
         return self._inventory.ip_sets.get((self._view.org, self._view.link))
 
     @property
@@ -113,5 +117,6 @@ class Neighbours:
         return self._inventory.grants[self._view.org]
 
     def _declared(self, link: Link) -> _ByFile:
+        """Each declaration of the object. One that names no GVC may stand for it in any GVC."""
         declared, org = self._inventory.declared, self._view.org
         return declared.get((org, link)) or declared.get((org, Link(link.kind, link.name)), {})

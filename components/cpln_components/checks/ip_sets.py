@@ -16,6 +16,7 @@ def _ip_set_field(target: ObjectView) -> Field:
 
 
 def _names_another(holder: ObjectView, place: Field, expected: ObjectView) -> bool:
+    """Whether the field is known to be empty, or to link to something other than `expected`."""
     link = holder.link_in(place)
     return place.missing or (link is not None and not may_be_same(link, expected.link))
 

@@ -13,7 +13,7 @@ class SecretUse(NamedTuple):
     place: Field
     secret: Link
     key: str
-    """Empty for the whole secret."""
+    """The `KEY` of `cpln://secret/NAME.KEY`. Empty if the whole secret is used."""
 
 
 def secret_in(holder: ObjectView, place: Field) -> SecretUse | None:
@@ -23,7 +23,7 @@ def secret_in(holder: ObjectView, place: Field) -> SecretUse | None:
 
 
 def secrets_named_by(user: ObjectView) -> Iterator[SecretUse]:
-    """In the variables and mounts of a workload or GVC."""
+    """The secrets that a workload or GVC uses in its variables, its mounts and `envFrom`."""
     places = [variable["value"] for variable in variables_of(user)]
     places += [volume["uri"] for volume in (*volumes_of(user), *user["spec"]["sidecar"]["envoy"]["volumes"])]
     yield from filter(None, (secret_in(user, place) for place in places))

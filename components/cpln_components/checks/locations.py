@@ -26,7 +26,7 @@ def locations_of(gvc: ObjectView) -> list[str] | None:
 
 
 def options_by_location(workload: ObjectView, locations: list[str]) -> dict[str, Field] | None:
-    """A location's own options replace the default ones whole."""
+    """The options that apply in each location. An entry of `localOptions` replaces the default ones whole."""
     local = {location_in(each["location"]): each for each in items_of(workload["spec"]["localOptions"])}
     if None in local:
         return None
@@ -34,6 +34,7 @@ def options_by_location(workload: ObjectView, locations: list[str]) -> dict[str,
 
 
 def is_running(options: Field) -> bool | None:
+    """Whether a workload can have replicas under these options: not suspended, and `maxScale` above 0."""
     suspended, most = options["suspend"].flag(), options["autoscaling"]["maxScale"].number(DEFAULT_MAX_SCALE)
     if suspended or most == 0:
         return False
@@ -41,6 +42,7 @@ def is_running(options: Field) -> bool | None:
 
 
 def running_in(workload: ObjectView, locations: list[str]) -> set[str] | None:
+    """Those of the locations in which the workload can have replicas."""
     options = options_by_location(workload, locations)
     if options is None:
         return None

@@ -69,7 +69,7 @@ def location_outside_gvc(workload: ObjectView, others: Neighbours) -> Iterator[F
 
 
 def _settings(options: Field) -> dict[str, object]:
-    """A set of options as one flat map, with the scaling's among the rest."""
+    """The settings that a set of options states, with those under `autoscaling` moved up beside the rest."""
     both = [each.value for each in (options, options["autoscaling"]) if isinstance(each.value, dict)]
     return {key: value for each in both for key, value in each.items() if key not in ("autoscaling", "spot")}
 
@@ -115,7 +115,7 @@ def suspended_location(workload: ObjectView, others: Neighbours) -> Iterator[Fau
 
 
 def _calls(workload: ObjectView, others: Neighbours) -> Iterator[tuple[Field, ObjectView, ObjectView]]:
-    """The calls inside its GVC that it takes part in: the field that shows one, the caller and the callee."""
+    """The calls that a workload makes or takes in its GVC, each as the field, the caller and the callee."""
     gvc = workload.link.gvc
     for place in internal_firewall(workload)["inboundAllowWorkload"]:
         if (link := workload.link_in(place)) and (link.kind, link.gvc) == ("workload", gvc):

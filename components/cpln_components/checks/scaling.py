@@ -34,7 +34,7 @@ def never_scales(workload: ObjectView, _: Neighbours) -> Iterator[Fault]:
 
 
 def _has_capacity_ai(options: Field) -> bool | None:
-    """Of a standard workload, where it is on unless the metric is `cpu` or there are several."""
+    """Whether a standard workload has Capacity AI. It is on by default, except with `cpu` or `multi`."""
     scaling = options["autoscaling"]
     if not options["capacityAI"].missing:
         return options["capacityAI"].flag()

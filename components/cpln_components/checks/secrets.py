@@ -20,7 +20,7 @@ _DNS_SECRET_TYPES = {"route53": "aws", "cloudDns": "gcp", "azureDns": "azure-sdk
 
 
 def secrets_needed(workload: ObjectView, others: Neighbours) -> dict[Link, Field]:
-    """Each secret that it must reveal, with the first field that makes it so."""
+    """The secrets that a workload uses or inherits from its GVC, each with the first field that does."""
     needed: dict[Link, Field] = {}
     for use in secrets_named_by(workload):
         needed.setdefault(use.secret, use.place)
@@ -71,7 +71,7 @@ def secret_not_revealed(workload: ObjectView, others: Neighbours) -> Iterator[Fa
 
 @cache
 def _fixed_keys(secret_type: str | None) -> tuple[str, ...]:
-    """Empty for a type whose keys the user chooses, or whose data is one text."""
+    """The keys of this type of secret. Empty if the user chooses them, or its data is one text."""
     data = fields_of(KINDS["secret"].model).by_api["data"].shape.beside({"type": secret_type})
     return tuple(fields_of(data.model).by_api) if data.form == "model" else ()
 

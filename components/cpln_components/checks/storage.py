@@ -60,6 +60,7 @@ def root_owned_volume(workload: ObjectView, others: Neighbours) -> Iterator[Faul
 
 
 def _may_reach(workload: ObjectView, domain: str) -> bool:
+    """Whether the workload's firewall may let it call some host under the DNS domain."""
     firewall = external_firewall(workload)
     hosts = [host.text() for host in items_of(firewall["outboundAllowHostname"])]
     named = any(host is None or host.endswith(domain) or fnmatchcase(f"a.{domain}", host) for host in hosts)

@@ -11,10 +11,10 @@ from cpln_components.models.values import UNKNOWN, Path
 
 
 class Origin(Enum):
-    """How an object is known."""
+    """Where the knowledge of an object comes from."""
 
     PROGRAM = auto()
-    """Python declares it."""
+    """A Pulumi program declares it."""
     MANIFEST = auto()
     """A file declares it."""
     CUSTOM_RESOURCE = auto()
@@ -22,26 +22,26 @@ class Origin(Enum):
     LIVE = auto()
     """Control Plane has it."""
     ABSENT = auto()
-    """Control Plane answered 404 for it."""
+    """Control Plane has shown that it does not exist."""
     UNKNOWN = auto()
     """Nobody could be asked. It may well exist."""
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectView:
-    """`view["spec"]["type"]` reads it in the API's spelling. If it is not at hand, all is unknown."""
+    """An object, read in the API's spelling, as in `view["spec"]["type"]`. Without `data`, all is unknown."""
 
     link: Link
-    """For an additive part, the kind is the part's own, such as `domainroute`."""
+    """For a part that is added to someone else's object, the kind is the part's, such as `domainroute`."""
     origin: Origin
     data: Any = UNKNOWN
     org: str | None = None
     keep: bool | None = None
-    """None where nothing says."""
+    """Whether the object stays when its declaration is removed. None if the declaration does not say."""
     file: str | None = None
-    """It tells namesakes apart, where files are alternatives to each other."""
+    """The file that declares it. Several files may declare one name, as for staging and production."""
     unknowns: list[Path] = field(default_factory=list)
-    """The unknown fields that were asked for."""
+    """The paths of the unknown values that checks have asked for so far."""
 
     def __getitem__(self, key: str) -> Field:
         return self._whole[key]

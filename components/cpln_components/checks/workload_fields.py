@@ -46,6 +46,7 @@ def volumes_of(workload: ObjectView) -> Iterator[Field]:
 
 
 def mounted_sets(workload: ObjectView) -> Iterator[tuple[Field, Link]]:
+    """The volume sets that the containers mount, each with the field that names it."""
     for volume in volumes_of(workload):
         if (link := workload.link_in(volume["uri"])) and link.kind == "volumeset":
             yield volume["uri"], link
