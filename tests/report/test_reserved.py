@@ -70,6 +70,17 @@ def test_it_says_what_the_preview_does_not_show():
     ]
 
 
+def test_an_unknown_value_is_not_taken_for_a_saving():
+    shop, db = gvc(EU, US), stateful()
+    moved = gvc(staticPlacement={"locationLinks": UNKNOWN})
+    assert section(step("update", shop, moved), same(db)) == [
+        "- gvc `acme/shop`: not known, since the preview does not show its locations"
+    ]
+    assert section(same(shop), step("update", db, UNKNOWN)) == [
+        "- gvc `acme/shop`: not known, since the preview lacks a size or a count of `db`"
+    ]
+
+
 def test_a_real_preview_shows_the_unchanged_objects(cpln_sandbox, tmp_path):
     program = """
         shop = Gvc("shop", org=org, locations=[FRANKFURT, OREGON])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from cpln_components.capacity import Reservation, reservation_of
@@ -10,6 +11,7 @@ from cpln_components.checks.fields import Unreadable
 from cpln_components.checks.locations import locations_of
 from cpln_components.checks.views import ObjectView
 from cpln_components.models.links import Link
+from cpln_components.models.values import UNKNOWN
 from cpln_components.pulumi_values import subject_of
 from cpln_components.report.changes import change_of
 from cpln_components.report.markdown import Entry, code
@@ -35,6 +37,8 @@ def capacity_entries(preview: Preview) -> Iterator[Entry]:
             unknown = sorted({link.name for link in (*old.left_out, *new.left_out)})
             names = ", ".join(map(code, unknown))
             yield Entry(f"gvc {code(name)}: not known, since the preview lacks a size or a count of {names}")
+        elif len({_locations(side) is None for side in (before[name], after[name]) if side}) > 1:
+            yield Entry(f"gvc {code(name)}: not known, since the preview does not show its locations")
         elif changes:
             notes = _caveats(preview, before[name], after[name], new)
             yield Entry(f"gvc {code(name)}: {'; '.join(changes)}", tuple(notes))
@@ -51,29 +55,40 @@ def _caveats(preview: Preview, before: _Objects, after: _Objects, reservation: R
 
 
 def _before_and_after(preview: Preview) -> tuple[_ByGvc, _ByGvc]:
-    before: _ByGvc = defaultdict(dict)
-    after: _ByGvc = defaultdict(dict)
-    for urn, inputs in preview.unchanged.items():
-        _add(before, urn, inputs)
-        _add(after, urn, inputs)
+    unchanged = [_view(urn, inputs) for urn, inputs in preview.unchanged.items()]
+    before, after = list(unchanged), list(unchanged)
     # Deletes go first, so that an object which moves to another resource ends with that one's fields.
     for step in sorted(preview.steps.values(), key=lambda step: step.action != "delete"):
+        old, new = _view(step.urn, step.old), _view(step.urn, step.new)
         if step.action == "delete":
-            _add(before, step.urn, step.old)
-            _add(after, step.urn, step.old if change_of(step).kept else None)
-        else:
-            was_running = step.action not in ("create", "update", "replace")  # the stack only takes it over
-            _add(before, step.urn, step.new if was_running else step.old)
-            _add(after, step.urn, step.new)
-    return before, after
+            new = old if change_of(step).kept else None
+        elif step.action not in ("create", "update", "replace"):  # the stack only takes it over
+            old = new
+        elif old and not new:  # the whole object is unknown until the update
+            new = replace(old, data=UNKNOWN)
+        before.append(old)
+        after.append(new)
+    return _by_gvc(before), _by_gvc(after)
 
 
-def _add(by_gvc: _ByGvc, urn: str, inputs: Mapping[str, Any] | None) -> None:
+def _view(urn: str, inputs: Mapping[str, Any] | None) -> ObjectView | None:
+    """The GVC, workload or volume set that a resource declares, if its name is known."""
     subject = subject_of(urn.split("::")[2].rpartition("$")[2], inputs) if inputs else None
-    if subject and subject.kind in ("gvc", "workload", "volumeset"):
-        view = subject.view()
-        if gvc := view.name if subject.kind == "gvc" else view.link.gvc:
-            by_gvc[f"{view.org}/{gvc}"][view.link] = view
+    if subject is None or subject.kind not in ("gvc", "workload", "volumeset"):
+        return None
+    view = subject.view()
+    return view if _gvc_of(view) else None
+
+
+def _gvc_of(view: ObjectView) -> str | None:
+    return view.name if view.link.kind == "gvc" else view.link.gvc
+
+
+def _by_gvc(views: list[ObjectView | None]) -> _ByGvc:
+    by_gvc: _ByGvc = defaultdict(dict)
+    for view in filter(None, views):
+        by_gvc[f"{view.org}/{_gvc_of(view)}"][view.link] = view
+    return by_gvc
 
 
 def _locations(objects: _Objects) -> list[str] | None:
