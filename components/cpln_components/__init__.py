@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from cpln_components.kinds.domain import Domain, Route
     from cpln_components.kinds.gvc import Gvc
     from cpln_components.kinds.identity import Identity
+    from cpln_components.kinds.image import Image
     from cpln_components.kinds.job import Job
     from cpln_components.kinds.loading import from_model, load_manifests
     from cpln_components.kinds.location import IpSet, Location
@@ -52,6 +53,7 @@ _MODULES = {
     "kinds.domain": ["Domain", "Route"],
     "kinds.gvc": ["Gvc"],
     "kinds.identity": ["Identity"],
+    "kinds.image": ["Image"],
     "kinds.job": ["Job"],
     "kinds.loading": ["from_model", "load_manifests"],
     "kinds.location": ["IpSet", "Location"],
@@ -72,9 +74,9 @@ _MODULES = {
 
 __all__ = [
     "AdmissionPolicies", "Agent", "ArgoApplication", "AuditContext", "CertManager", "CertificateGenerator",
-    "CloudAccount", "CplnError", "Domain", "DomainRoute", "Group", "GroupMember", "Gvc", "Identity", "IpSet",
-    "Job", "Labeler", "LabelerController", "Location", "MaintenanceAccess", "Mk8s", "Operator", "Org",
-    "OrgSettings", "Policy", "PolicyBinding", "Postgres", "RbacRule", "Redis", "Route", "Secret",
+    "CloudAccount", "CplnError", "Domain", "DomainRoute", "Group", "GroupMember", "Gvc", "Identity", "Image",
+    "IpSet", "Job", "Labeler", "LabelerController", "Location", "MaintenanceAccess", "Mk8s", "Operator",
+    "Org", "OrgSettings", "Policy", "PolicyBinding", "Postgres", "RbacRule", "Redis", "Route", "Secret",
     "ServiceAccount", "ServiceAccountKey", "Template", "VolumeSet", "Workload", "cluster_provider",
     "from_model", "load_manifests", "models",
 ]  # fmt: skip

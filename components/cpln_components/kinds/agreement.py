@@ -57,6 +57,11 @@ def note_owned_elsewhere(org: str, link: Link) -> None:
     _inventory().owned_elsewhere.add((org, link))
 
 
+def note_image(org: str, name: str) -> None:
+    """Records that the program provides the image `NAME:TAG`, so a preview does not miss it."""
+    _inventory().declare(ObjectView(Link("image", name), Origin.PROGRAM, {}, org))
+
+
 def check_part(declaration: Declaration, kind: str, access: Access) -> None:
     """Records an additive part, such as a `policybinding`, and has it checked before it is written."""
     body()  # notes which task is the program's own

@@ -16,6 +16,7 @@ from cpln_components.kinds.arguments import check_switch, mistake, several
 from cpln_components.kinds.base import Common, Text
 from cpln_components.kinds.gvc import Env, Gvc, checked_gvc
 from cpln_components.kinds.identity import Identity
+from cpln_components.kinds.image import Image
 from cpln_components.kinds.secret import Secret
 from cpln_components.kinds.volumeset import VolumeSet
 from cpln_components.kinds.workload import Volumes, Workload
@@ -53,7 +54,7 @@ class Job(Workload):
         name: str,
         *,
         gvc: Gvc,
-        image: Text,
+        image: Image | Text,
         location: str,
         triggers: Sequence[object] | Mapping[str, object],
         command: Text | None = None,
@@ -201,6 +202,8 @@ def _volume_sets(title: str, gvc: Gvc, snapshot: object) -> list[str]:
 
 def _plain_triggers(title: str, value: Any) -> Any:
     """Triggers as Pulumi can store them. A set has no order, so it is sorted."""
+    if isinstance(value, Image):
+        return value.ref
     if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
         return {key: _plain_triggers(title, item) for key, item in value.items()}
     if isinstance(value, Set) and not any(map(pending, value)):

@@ -12,6 +12,7 @@ from cpln_components.kinds.arguments import Fields, check_switch, several
 from cpln_components.kinds.base import Common, Object, Text, WithStatus
 from cpln_components.kinds.gvc import Env, Gvc, GvcObject, checked_gvc
 from cpln_components.kinds.identity import Identity
+from cpln_components.kinds.image import Image
 from cpln_components.kinds.placement import check_locations
 from cpln_components.kinds.policy import Policy, policy_name
 from cpln_components.kinds.secret import Secret, dictionary_keys
@@ -70,7 +71,7 @@ class Workload(GvcObject, WithStatus[WorkloadStatus]):
         name: str,
         *,
         gvc: Gvc,
-        image: Text | None = None,
+        image: Image | Text | None = None,
         type: Literal["standard", "serverless", "stateful", "cron", "vm"] | None = None,
         port: Number | None = None,
         protocol: Literal["http", "http2", "tcp", "grpc"] | None = None,

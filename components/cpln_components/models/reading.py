@@ -16,7 +16,7 @@ from cpln_components.models.errors import Fault
 from cpln_components.models.marks import MAY_BE_EMPTY, SECRET
 from cpln_components.models.scalars import coerce
 from cpln_components.models.shapes import ANYTHING, Field, Shape, fields_of, shape_of
-from cpln_components.models.values import UNKNOWN, Path, pending
+from cpln_components.models.values import UNKNOWN, HasImageRef, Path, pending
 
 if TYPE_CHECKING:
     from cpln_components.models.base import Model
@@ -111,6 +111,8 @@ class Reader:
     def read(self, value: Any, shape: Shape, path: Path, hidden: bool) -> Any:
         if pending(value):
             return value
+        if isinstance(value, HasImageRef):
+            return value.ref
         hidden = hidden or shape.hidden
         result = _READERS[shape.form](self, value, shape, path, hidden)
         if result is UNKNOWN:

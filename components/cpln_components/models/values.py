@@ -29,6 +29,12 @@ class Unknown:
 UNKNOWN = Unknown()
 
 
+class HasImageRef:
+    """An image that the program builds or promotes. A model takes its `ref` in its place."""
+
+    ref: "Output[str]"
+
+
 def pending(value: object) -> bool:
     """Whether this is a Pulumi `Output` or `UNKNOWN`. Both are truthy and equal nothing, so ask first."""
     kind: type = type(value)
@@ -48,7 +54,9 @@ if TYPE_CHECKING:
     Choice: TypeAlias = T | Output[str]  # for a Literal, which no Output[str] would satisfy
     Seq: TypeAlias = Sequence[T | Output[T]]
     Map: TypeAlias = Mapping[str, T | Output[T]]
+    ImageText: TypeAlias = str | HasImageRef
 else:
+    ImageText = str
 
     class In:
         """`In[T]`: a `T`, or an `Output` of one."""

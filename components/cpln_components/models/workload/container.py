@@ -24,7 +24,7 @@ from cpln_components.models.marks import (
 )
 from cpln_components.models.mounts import ABSOLUTE_PATH, MountPath, MountUri, clean_path
 from cpln_components.models.spans import Span
-from cpln_components.models.values import Choice, In, Opt, Seq, each, known
+from cpln_components.models.values import Choice, ImageText, In, Opt, Seq, each, known
 
 DEFAULT_CPU, DEFAULT_MEMORY = "50m", "128Mi"
 _Cpu = Annotated[str, Length(hi=20), Quantity("cpu", least="25m")]
@@ -201,7 +201,7 @@ class Container(Model):
 
     name: In[Annotated[Name, Not("cpln-*", "debugger-*", "istio-proxy", "queue-proxy", "istio-validation")]]
     """Unique within the workload."""
-    image: Opt[Annotated[str, IMAGE]] = None
+    image: Opt[Annotated[ImageText, IMAGE]] = None
     """A registry reference, or `//image/NAME:TAG` for the org's own. Required, except for a VM."""
     command: Opt[Annotated[str, Length(hi=256), UNQUOTED]] = None
     """Replaces the image's entry point."""

@@ -10,7 +10,7 @@ from cpln_components.models.formats import BASE64, IMAGE, Format, matching
 from cpln_components.models.hosts import HTTP_URI
 from cpln_components.models.links import Refers
 from cpln_components.models.marks import UNQUOTED, Api, Count, Default, Length, Pattern, Range
-from cpln_components.models.values import Choice, In, Opt, Seq
+from cpln_components.models.values import Choice, ImageText, In, Opt, Seq
 
 _LABEL = Pattern(r"^[a-z0-9-]+$", "lower-case letters, digits and hyphens")
 _RANDOM_UUID = Format(
@@ -24,7 +24,7 @@ _User = Annotated[str, Length(hi=32), Pattern(r"^[a-z_][a-z0-9_-]*$")]
 
 
 class VmOciSource(Model):
-    image: In[Annotated[str, IMAGE]]
+    image: In[Annotated[ImageText, IMAGE]]
     """A container image that holds the disk."""
 
 

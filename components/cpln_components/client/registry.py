@@ -1,0 +1,236 @@
+"""An org's image registry, which speaks the OCI distribution protocol."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import re
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import SplitResult, urljoin, urlsplit
+
+from cpln_components.client.errors import ApiError, NotFound, Unreachable
+from cpln_components.client.rest import Client, json_of
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Json
+
+if TYPE_CHECKING:  # a program that only declares objects never pays for importing httpx
+    import httpx
+
+_MANIFEST_TYPES = (
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+)
+_PERMISSIONS = {"pull": "pull", "push": "create"}
+
+
+class NotPermitted(CplnError):
+    """The registry does not let the token pull or push."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """It is kept as bytes, since an image's digest is the hash of exactly these."""
+
+    content: bytes
+    media_type: str
+
+    @property
+    def digest(self) -> str:
+        return f"sha256:{hashlib.sha256(self.content).hexdigest()}"
+
+    @property
+    def fields(self) -> Json:
+        return dict(json.loads(self.content))
+
+
+class Registry:
+    """Use it in a `with` block. It takes its token, and its patience, from the API's client."""
+
+    def __init__(self, client: Client, org: str, *, transport: httpx.BaseTransport | None = None) -> None:
+        import httpx
+
+        self.client, self.org = client, org
+        address = client.get("/discovery").get("endpoints", {}).get("registry")
+        if not address:
+            raise CplnError(f"Control Plane at {client.credentials.endpoint} names no image registry.")
+        self._url: SplitResult = urlsplit(address.replace("{org}", org).rstrip("/"))
+        self._refuse_downgrade(self._url.geturl())
+        self._http = httpx.Client(
+            headers={"User-Agent": "cpln-components"},
+            timeout=httpx.Timeout(300, connect=10),
+            follow_redirects=True,  # httpx sends no credentials on to another host
+            transport=transport,
+        )
+        self._authorizations: dict[tuple[str, str], str] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    @property
+    def host(self) -> str:
+        return self._url.netloc
+
+    @property
+    def uses_tls(self) -> bool:
+        return self._url.scheme == "https"
+
+    @property
+    def login(self) -> str:
+        """The user name and the token, as a Docker config and HTTP's basic scheme both encode them."""
+        return base64.b64encode(f"<token>:{self.client.credentials.token}".encode()).decode()
+
+    def address(self, image: object) -> str:
+        """What a builder calls `NAME:TAG` of this registry."""
+        return f"{self.host}{self._url.path}/{image}"
+
+    def manifest(self, repository: str, tag_or_digest: str) -> Manifest | None:
+        accept = {"Accept": ", ".join(_MANIFEST_TYPES)}
+        try:
+            reply = self._send("GET", repository, f"manifests/{tag_or_digest}", headers=accept)
+        except NotFound:
+            return None
+        return Manifest(reply.content, reply.headers["Content-Type"])
+
+    def put_manifest(self, repository: str, tag_or_digest: str, manifest: Manifest) -> None:
+        headers = {"Content-Type": manifest.media_type}
+        self._send("PUT", repository, f"manifests/{tag_or_digest}", headers=headers, body=manifest.content)
+
+    def has_blob(self, repository: str, digest: str) -> bool:
+        try:
+            self._send("HEAD", repository, f"blobs/{digest}")
+        except NotFound:
+            return False
+        return True
+
+    def download_blob(self, repository: str, digest: str, file: Path) -> None:
+        self._send("GET", repository, f"blobs/{digest}", save_to=file)
+
+    def upload_blob(self, repository: str, digest: str, file: Path) -> None:
+        """The registry refuses content that does not have the digest. A retry starts a new upload."""
+
+        def attempt() -> None:
+            started = self._send_once("POST", repository, "blobs/uploads/")
+            place = urljoin(str(started.url), started.headers["Location"])
+            place += f"{'&' if '?' in place else '?'}digest={digest}"
+            self._send_once(
+                "PUT", repository, place, headers={"Content-Type": "application/octet-stream"}, body=file
+            )
+
+        self.client.retry(attempt)
+
+    def check_push(self, repository: str) -> None:
+        """Raises `NotPermitted` now, and not after a long build. The protocol's only test is to begin."""
+        self._send("POST", repository, "blobs/uploads/")
+
+    def _send(self, method: str, repository: str, path: str, **options: Any) -> httpx.Response:
+        return self.client.retry(lambda: self._send_once(method, repository, path, **options))
+
+    def _send_once(
+        self, method: str, repository: str, path: str, headers: dict[str, str] | None = None, **options: Any
+    ) -> httpx.Response:
+        """`path` is below the repository, or else a whole URL."""
+        action = "pull" if method in ("GET", "HEAD") else "push"
+        url = urljoin(f"{self._url.scheme}://{self.host}/v2{self._url.path}/{repository}/", path)
+
+        def send() -> httpx.Response:
+            authorization = self._authorizations.get((repository, action))
+            own = (
+                {"Authorization": authorization}
+                if authorization and urlsplit(url)[:2] == self._url[:2]
+                else {}
+            )
+            return self._request(method, url, {**(headers or {}), **own}, **options)
+
+        reply = send()
+        if reply.status_code == 401:  # the first request, or a bearer token has expired
+            challenge = reply.headers.get("WWW-Authenticate", "")
+            self._authorizations[repository, action] = self._authorization(challenge, repository, action)
+            reply = send()
+        return self._checked(reply, repository, action)
+
+    def _authorization(self, challenge: str, repository: str, action: str) -> str:
+        """The answer to a challenge: the login itself, or a bearer token that is issued for it."""
+        basic = f"Basic {self.login}"
+        if not challenge.lower().startswith("bearer "):
+            return basic
+        asked = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
+        realm = asked.get("realm", "")
+        self._refuse_downgrade(realm)
+        name = f"{self._url.path}/{repository}".removeprefix("/")
+        params = {"service": asked.get("service", self.host), "scope": f"repository:{name}:pull"}
+        if action == "push":
+            params["scope"] += ",push"
+        reply = self._request("GET", realm, {"Authorization": basic}, params=params)
+        issued = json_of(self._checked(reply, repository, action))
+        return f"Bearer {issued.get('token') or issued.get('access_token')}"
+
+    def _request(
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        *,
+        params: dict[str, str] | None = None,
+        body: bytes | Path | None = None,
+        save_to: Path | None = None,
+    ) -> httpx.Response:
+        import httpx
+
+        try:
+            with (
+                body.open("rb") if isinstance(body, Path) else nullcontext(body) as content,
+                self._http.stream(method, url, headers=headers, params=params, content=content) as reply,
+            ):
+                if save_to and reply.is_success:
+                    with save_to.open("wb") as file:
+                        file.writelines(reply.iter_bytes())
+                else:
+                    reply.read()
+                return reply
+        except httpx.TransportError as error:
+            raise Unreachable(
+                f"The registry {self.host} did not answer {method} {urlsplit(url).path} "
+                f"({type(error).__name__}: {error}). Check the network."
+            ) from None
+
+    def _checked(self, reply: httpx.Response, repository: str, action: str) -> httpx.Response:
+        if reply.is_success:
+            return reply
+        message = reply.reason_phrase
+        with suppress(ValueError, LookupError, TypeError):
+            message = reply.json()["errors"][0]["message"]
+        if reply.status_code in (401, 403):
+            raise NotPermitted(
+                f"org {self.org} does not let the token {action} {repository} ({message}). It needs the "
+                f"permission `{_PERMISSIONS[action]}`, from a policy on all images or with a query on "
+                "`repository`. A policy that names single tags does not count."
+            )
+        error = NotFound if reply.status_code == 404 else ApiError
+        raise error(f"{reply.request.method} {reply.url.path} at its registry", reply.status_code, message)
+
+    def _refuse_downgrade(self, url: str) -> None:
+        if urlsplit(url).scheme not in ("https", urlsplit(self.client.credentials.endpoint).scheme):
+            raise CplnError(f"Refused to send the token to {url!r}, which is not an https:// address.")
+
+
+def find_digest(client: Client, org: str, repository: str, tag: str) -> str | None:
+    """The digest of an image, or None if it is certain that the org lacks it."""
+    try:
+        found = client.find(f"/org/{org}/image/{repository}:{tag}")
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        # A policy with a query lets a token see the images that match, but not that one is missing.
+        with Registry(client, org) as registry:
+            manifest = registry.manifest(repository, tag)
+        return manifest.digest if manifest else None
+    return str(found["digest"]) if found else None

@@ -1,0 +1,1 @@
+"""Container images: what goes into one, and how it is built, copied and removed. It imports no Pulumi."""

@@ -1,0 +1,139 @@
+"""Docker, Podman and Buildah: finding one that works, and running it with a login of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Json
+
+Report: TypeAlias = Callable[[str], None]
+"""Hears each line of progress."""
+
+_TRIALS = {"docker": "version", "podman": "info", "buildah": "info"}
+"""For each builder, a command that fails where it cannot work, as Docker's does without an engine."""
+_LONGEST_TRIAL_S = 120
+_LAST_LINES = 30
+
+
+@dataclass(frozen=True)
+class Builder:
+    name: str
+    program: str
+
+    @property
+    def is_docker(self) -> bool:
+        return self.name == "docker"
+
+    def log_in(self, folder: Path, host: str, login: str) -> dict[str, str]:
+        """Writes the user's own logins and this one into `folder`. Returns the variables that lead there."""
+        docker_home = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker").absolute()
+        config = _read_logins(docker_home / "config.json")
+        for file in [] if self.is_docker else _podman_login_files():
+            own = _read_logins(file)
+            config |= {
+                key: (config.get(key) or {}) | (own.get(key) or {}) for key in ("auths", "credHelpers")
+            }
+        config["auths"] = (config.get("auths") or {}) | {host: {"auth": login}}
+        config["credHelpers"] = {
+            at: helper for at, helper in (config.get("credHelpers") or {}).items() if at != host
+        }
+        if self.is_docker and config.get("credsStore"):
+            config["credHelpers"][host] = ""  # else Docker would ask the store, and never look at `auths`
+        folder.mkdir(mode=0o700)
+        (folder / "config.json").touch(mode=0o600)
+        (folder / "config.json").write_text(json.dumps(config))
+        for part in ("buildx", "cli-plugins", "contexts"):  # these say where Docker's engine and builder are
+            if self.is_docker and (docker_home / part).exists():
+                (folder / part).symlink_to(docker_home / part)
+        return {"DOCKER_CONFIG": str(folder), "REGISTRY_AUTH_FILE": str(folder / "config.json")}
+
+    def run(self, args: Sequence[str], env: dict[str, str], report: Report, hidden: Collection[str]) -> None:
+        """Each of `hidden` is cut from the output, and from the variables that the builder inherits."""
+        inherited = {
+            name: value for name, value in os.environ.items() if not any(each in value for each in hidden)
+        }
+        last: deque[str] = deque(maxlen=_LAST_LINES)
+        with subprocess.Popen(
+            [self.program, *args],
+            env=inherited | env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        ) as process:
+            for line in process.stdout or ():
+                for each in hidden:
+                    line = line.replace(each, "[secret]")
+                if line := line.rstrip():
+                    last.append(line)
+                    report(line)
+        if process.returncode:
+            lines = "".join(f"\n    {line}" for line in last)
+            raise CplnError(
+                f"`{self.name} {args[0]}` exited with {process.returncode}. Its last lines:{lines}"
+            )
+
+
+def find_builder() -> Builder:
+    """The first on PATH that works, or the one that CPLN_BUILDER names."""
+    chosen = os.environ.get("CPLN_BUILDER")
+    if chosen and chosen not in _TRIALS:
+        raise CplnError(f"CPLN_BUILDER is {chosen!r}. Set it to one of {', '.join(_TRIALS)}, or unset it.")
+    names = [chosen] if chosen else list(_TRIALS)
+    found = [
+        Builder(name, program)
+        for folder in dict.fromkeys(os.get_exec_path())
+        for name in names
+        if (program := shutil.which(name, path=folder))
+    ]
+    reasons = [f"{name} is not on PATH" for name in names if all(each.name != name for each in found)]
+    for builder in found:
+        if (reason := _why_unusable(builder)) is None:
+            return builder
+        reasons.append(f"`{builder.program} {_TRIALS[builder.name]}` fails: {reason}")
+    raise CplnError(
+        "it has to be built, and no builder works here. Install or start Docker, Podman or Buildah."
+        + "".join(f"\n    {reason}" for reason in reasons)
+    )
+
+
+def _why_unusable(builder: Builder) -> str | None:
+    try:
+        done = subprocess.run(
+            [builder.program, _TRIALS[builder.name]],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_LONGEST_TRIAL_S,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    if done.returncode:
+        return done.stderr.strip().rpartition("\n")[2] or f"it exits with {done.returncode}"
+    return None
+
+
+def _podman_login_files() -> list[Path]:
+    """Where Podman and Buildah keep logins. A later file wins."""
+    if chosen := os.environ.get("REGISTRY_AUTH_FILE"):
+        return [Path(chosen)]
+    homes = [os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", os.environ.get("XDG_RUNTIME_DIR")]
+    return [Path(home, "containers/auth.json") for home in homes if home]
+
+
+def _read_logins(file: Path) -> Json:
+    try:
+        return {**json.loads(file.read_bytes().strip() or "{}")}
+    except FileNotFoundError:
+        return {}
+    except (OSError, TypeError, ValueError):
+        raise CplnError(f"{file} cannot be read as a JSON object of logins. Mend it, or remove it.") from None

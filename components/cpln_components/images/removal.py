@@ -1,0 +1,68 @@
+"""Which tags of a repository may go. One that a workload names never does."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from cpln_components.client import Client, NotFound
+from cpln_components.client.rest import json_of
+from cpln_components.client.session import Session
+from cpln_components.errors import CplnError
+from cpln_components.images.names import ImageName
+from cpln_components.models.values import Json
+
+
+def images_in(client: Client, org: str, repository: str) -> list[Json]:
+    """A repository's images, the last pushed first."""
+    query = {"spec": {"match": "all", "terms": [{"property": "repository", "op": "=", "value": repository}]}}
+    page = json_of(client.send("POST", f"/org/{org}/image/-query", query))
+    images = list(page.get("items", []))
+    for link in page.get("links", []):
+        if link.get("rel") == "next":
+            images += client.list(link["href"])
+    own = [image for image in images if image.get("repository") == repository]
+    return sorted(own, key=lambda image: image["lastModified"], reverse=True)
+
+
+def beyond_the_last(count: int, images: list[Json], current: ImageName) -> list[Json]:
+    """All but `count` images, of which the current one is the first. Other stacks' own tags do not count."""
+    others = [image for image in images if image["tag"] != current.tag]
+    return [image for image in others if ImageName.read(image["name"]).stack == current.stack][count - 1 :]
+
+
+def mentions(repository: str, data: object) -> set[str]:
+    """The tags and digests of a repository that are named anywhere in some plain data."""
+    reference = (
+        rf"(?:/image|\.cpln\.io)/{re.escape(repository)}(?::(\w[-\w.]*))?(?:@(sha256:\w+))?(?![-\w./])"
+    )
+    found = re.findall(reference, json.dumps(data, default=str))
+    return {each for tag, digest in found for each in (tag or "latest", digest) if each}
+
+
+def in_use(session: Session, org: str, repository: str) -> set[str]:
+    """The tags and digests that the org's workloads name, or still run while a newer version rolls out."""
+    collection = f"/org/{org}/workload"
+    if not session.views_all(org, "workload", collection):
+        raise CplnError(
+            f"the token may not see every workload of org {org}, and any of them may use the image. Give it "
+            "`view` on all workloads, as the group viewers has."
+        )
+    used: set[str] = set()
+    for workload in session.client.list(collection):
+        if named := mentions(repository, workload.get("spec")):
+            used |= named
+            path = next(link["href"] for link in workload["links"] if link["rel"] == "self")
+            with suppress(NotFound):
+                for deployment in session.client.list(f"{path}/deployment"):
+                    used |= mentions(repository, deployment.get("status", {}).get("versions"))
+    return used
+
+
+def unused(candidates: Iterable[Json], images: Iterable[Json], needed: Collection[str]) -> list[Json]:
+    """The candidates that are not needed, by tag or by digest.
+
+    A tag that shares its digest with a needed one stays too, since a registry may delete by digest.
+    """
+    digests = {image["digest"] for image in images if image["tag"] in needed or image["digest"] in needed}
+    return [image for image in candidates if image["digest"] not in digests]
