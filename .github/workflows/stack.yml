@@ -8,9 +8,19 @@ on:
         type: string
         required: true
       task:
-        description: preview, up or drift
+        description: preview, up, drift, or review for an environment that has this stack as its base
         type: string
         required: true
+      review:
+        description: For the task review. One of up, down and sweep, or list for the stale pull requests.
+        type: string
+      pr:
+        description: For the task review. The pull request's number.
+        type: string
+    outputs:
+      result:
+        description: The lines that the task review printed, as a JSON list
+        value: ${{ jobs.run.outputs.result }}
 
 permissions:
   contents: read
@@ -25,6 +35,8 @@ jobs:
     environment: ${{ inputs.task == 'up' && inputs.stack || format('{0}-{1}', inputs.stack, inputs.task) }}
     env:
       STACK: ${{ inputs.stack }}
+    outputs:
+      result: ${{ steps.pulumi.outputs.result }}
     defaults:
       run:
         shell: bash
@@ -63,8 +75,11 @@ jobs:
           install_components: gke-gcloud-auth-plugin
 
       - name: Run Pulumi
+        id: pulumi
         env:
           TASK: ${{ inputs.task }}
+          REVIEW: ${{ inputs.review }}
+          NUMBER: ${{ inputs.pr }}
           PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
           PULUMI_ORG: ${{ vars.PULUMI_ORG }} # else Pulumi Cloud looks in the token's default organization
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
@@ -77,16 +92,23 @@ jobs:
           (umask 077 && printf '%s' "$KUBECONFIG_TEXT" > "$KUBECONFIG")
           stack=(--stack "${PULUMI_ORG:+$PULUMI_ORG/}$STACK" --non-interactive)
           pack=(--policy-pack policies --policy-pack-config "policies/$STACK.json")
-          case "$TASK" in
+          review() {
+            lines=$(cpln-components review "$@" --base "${PULUMI_ORG:+$PULUMI_ORG/}$STACK")
+            echo "result=$(jq -Rnc '[inputs | select(. != "") | ltrimstr("pr-")]' <<< "$lines")" >> "$GITHUB_OUTPUT"
+          }
+          case "$TASK${REVIEW:+ $REVIEW}" in
             up) pulumi up --yes --refresh --run-program "${stack[@]}" "${pack[@]}" ;;
             preview) pulumi preview --json "${stack[@]}" "${pack[@]}" > "$RUNNER_TEMP/preview.json" ;;
             drift) pulumi preview --json --refresh --run-program --expect-no-changes "${stack[@]}" > "$RUNNER_TEMP/preview.json" ;;
-            *) echo "unknown task $TASK" >&2; exit 2 ;;
+            "review up") review up --pr "$NUMBER" --policy "policies/$STACK.json" ;;
+            "review down" | "review sweep") review "$REVIEW" --pr "$NUMBER" ;;
+            "review list") review sweep --dry-run ;;
+            *) echo "unknown task $TASK $REVIEW" >&2; exit 2 ;;
           esac
 
       # The preview's JSON holds plain values such as env, so only the report leaves the runner.
       - name: Report
-        if: ${{ !cancelled() && inputs.task != 'up' }}
+        if: ${{ !cancelled() && (inputs.task == 'preview' || inputs.task == 'drift') }}
         run: |
           report="$RUNNER_TEMP/$STACK.md"
           # The reports of three stacks share one comment. A failed preview has failed the job already.

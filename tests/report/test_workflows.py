@@ -9,26 +9,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
 
 from cpln_components.report import read_preview, render
 from cpln_sandbox import Sandbox
 from cpln_sandbox.tools import conda_tool
 from support import ROOT
+from workflow_steps import BASH, WORKFLOWS, jobs, script, workflow
 
-WORKFLOWS = ROOT / ".github/workflows"
 ROUTES = ("by-api", "by-operator", "by-files")
-BASH = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c")
-
-
-def jobs(file):
-    return YAML(typ="safe").load(WORKFLOWS / file)["jobs"]
-
-
-def script(file, name):
-    steps = [step for job in jobs(file).values() for step in job.get("steps", ())]
-    (step,) = [step for step in steps if step.get("name") == name]
-    return step["run"]
 
 
 def test_actionlint_passes():
@@ -37,38 +25,21 @@ def test_actionlint_passes():
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
 
-def test_no_script_has_an_expression_pasted_in_and_only_the_comment_job_can_write():
+def test_no_script_has_an_expression_pasted_in_and_only_the_comment_jobs_can_write():
     everything = {(f.name, name): job for f in WORKFLOWS.glob("*.yml") for name, job in jobs(f.name).items()}
     assert not [s for job in everything.values() for s in job.get("steps", ()) if "${{" in s.get("run", "")]
-    rights = {key: job.get("permissions", {}) | {"id-token": None} for key, job in everything.items()}
-    assert [key for key, held in rights.items() if "write" in held.values()] == [("preview.yml", "comment")]
+    with_steps = {key: job for key, job in everything.items() if "steps" in job}
+    rights = {key: job.get("permissions", {}) | {"id-token": None} for key, job in with_steps.items()}
+    writers = {key for key, held in rights.items() if "write" in held.values()}
+    assert writers == {("preview.yml", "comment"), ("review-environment.yml", "comment")}
 
 
 def test_each_caller_grants_what_a_cloud_login_needs():
-    needed = YAML(typ="safe").load(WORKFLOWS / "stack.yml")["permissions"]
-    callers = [job for file in WORKFLOWS.glob("*.yml") for job in jobs(file.name).values() if "uses" in job]
+    needed = workflow("stack.yml")["permissions"]
+    everything = [job for file in WORKFLOWS.glob("*.yml") for job in jobs(file.name).values()]
+    callers = [job for job in everything if job.get("uses", "").endswith("/stack.yml")]
     assert needed["id-token"] == "write"
-    assert [job["permissions"] for job in callers] == [needed] * 6
-
-
-FAKE_GH = r"""#!/bin/bash
-# Answers a read from reply.json, and notes a write.
-if [[ "$*" == *--method* ]]; then echo "$*" >> writes; else jq -r "${@: -1}" reply.json; fi
-"""
-
-
-@pytest.fixture
-def with_gh(tmp_path):
-    (tmp_path / "gh").write_text(FAKE_GH)
-    (tmp_path / "gh").chmod(0o755)
-    path = os.pathsep.join([str(tmp_path), str(conda_tool("jq").parent), os.environ["PATH"]])
-
-    def run(text, reply, **variables):
-        (tmp_path / "reply.json").write_text(json.dumps(reply))
-        env = {"PATH": path, "GITHUB_REPOSITORY": "acme/infra", "NUMBER": "5", **variables}
-        return subprocess.run([*BASH, text], cwd=tmp_path, env=env, capture_output=True).returncode
-
-    return run
+    assert [job["permissions"] for job in callers] == [needed] * 8
 
 
 def test_a_pull_request_has_one_comment_that_is_updated(with_gh, tmp_path):

@@ -1,0 +1,112 @@
+"""The Pulumi project in the current folder, as the `pulumi` command shows and changes it."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from cpln_components.errors import CplnError
+from cpln_components.models.values import Json
+
+
+class WrongCall(CplnError):
+    """The command was run in the wrong place, or names a stack that it cannot use."""
+
+
+@dataclass(frozen=True)
+class StackSummary:
+    last_update: datetime | None
+    updating: bool
+    """Only Pulumi Cloud knows this."""
+
+
+class Project:
+    """`prefix` is what stands before a stack's own name, such as `acme/` for a Pulumi Cloud organization."""
+
+    def __init__(self, prefix: str = "") -> None:
+        self._prefix = prefix
+        folders = (Path.cwd(), *Path.cwd().parents)
+        files = (folder / name for folder in folders for name in ("Pulumi.yaml", "Pulumi.yml"))
+        if (file := next(filter(Path.is_file, files), None)) is None:
+            raise WrongCall(f"{Path.cwd()} is not in a Pulumi project. Run this where Pulumi.yaml is.")
+        if shutil.which("pulumi") is None:
+            raise WrongCall("This needs the pulumi command. Install it, or put it on PATH.")
+        self._file = file
+
+    def full_name(self, stack: str) -> str:
+        return self._prefix + stack
+
+    def stacks(self) -> dict[str, StackSummary]:
+        """By their own names. Stacks of other organizations are left out."""
+        organization = self._prefix.partition("/")[0]
+        only_there = [f"--organization={organization}"] if organization else []
+        found = {}
+        for each in json.loads(_output_of(["stack", "ls", "--json", *only_there])):
+            if organization or "/" not in each["name"]:
+                updated = datetime.fromisoformat(each["lastUpdate"]) if each.get("lastUpdate") else None
+                summary = StackSummary(updated, bool(each.get("updateInProgress")))
+                found[each["name"].rpartition("/")[2]] = summary
+        return found
+
+    def state(self, stack: str, *, show_secrets: bool = False) -> Json:
+        """The `deployment` of `pulumi stack export`."""
+        options = ["--show-secrets"] if show_secrets else []
+        return dict(json.loads(self.run(stack, "stack", "export", *options)).get("deployment") or {})
+
+    def settings(self, stack: str) -> Json:
+        """What the stack's config file holds."""
+        file = self._config_file(stack)
+        return _read_yaml(file) if file.is_file() else {}
+
+    def write_settings(self, stack: str, settings: Json) -> None:
+        file = self._config_file(stack)
+        try:
+            YAML().dump(settings, file)
+        except OSError as error:
+            raise CplnError(f"Could not write {file}: {error.strerror}.") from None
+
+    def run(self, stack: str, *words: str) -> str:
+        """Runs a Pulumi command on a stack, and returns its output."""
+        return _output_of([*words, f"--stack={self.full_name(stack)}"])
+
+    def run_visibly(self, stack: str, *words: str) -> bool:
+        """Runs a Pulumi command with its progress on standard error, and says whether it succeeded."""
+        command = ["pulumi", "--non-interactive", *words, f"--stack={self.full_name(stack)}"]
+        # Ctrl-C reaches Pulumi too. Left to end by itself, it saves the state and releases the lock.
+        earlier = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        finally:
+            signal.signal(signal.SIGINT, earlier)
+        return done.returncode == 0
+
+    def _config_file(self, stack: str) -> Path:
+        folder = self._file.parent / str(_read_yaml(self._file).get("stackConfigDir", ""))
+        return folder / f"Pulumi.{stack}{self._file.suffix}"
+
+
+def _output_of(words: list[str]) -> str:
+    command = ["pulumi", "--non-interactive", *words]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
+    if done.returncode:
+        cause = done.stderr.strip().removeprefix("error: ")
+        raise CplnError(f"`pulumi {' '.join(words[:2])}` failed: {cause}")
+    return done.stdout
+
+
+def _read_yaml(file: Path) -> Json:
+    try:
+        content: Any = YAML(typ="safe").load(file)
+    except YAMLError as error:
+        raise CplnError(f"{file} is not valid YAML: {error}") from None
+    if not isinstance(content, dict | None):
+        raise CplnError(f"{file} must hold a YAML mapping, with keys such as `config`.")
+    return content or {}
