@@ -33,10 +33,10 @@ def unknown_words(call):
     if program == "make":
         return _unknown_to_make(shlex.split(call)[1:])
     command = PROGRAMS[program]
-    if words and words[0] in command.commands:
+    while words and words[0][0].islower() and hasattr(command, "commands"):
+        if words[0] not in command.commands:
+            return words[:1]
         command = command.commands[words.pop(0)]
-    elif words and words[0][0].islower():
-        return words[:1]
     known = {"--help", "-h"} | {name for each in command.params for name in each.opts + each.secondary_opts}
     return _unknown_options(words, known)
 

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from cpln_components.cli import audit, check_api, convert, doctor, export, policies, report, validate
+from cpln_components.cli import audit, check_api, convert, doctor, export, policies, report, review, validate
 from cpln_components.errors import CplnError
 
 __all__ = ["main"]
@@ -28,6 +28,7 @@ app.command()(export.export)
 app.command()(audit.audit)
 app.command()(report.report)
 app.command()(policies.init_policies)
+app.add_typer(review.app, name="review")
 app.command()(doctor.doctor)
 app.command()(check_api.check_api)
 

@@ -35,6 +35,7 @@ from cpln_components.routes.org import Org
 from cpln_components.routes.program import program
 from cpln_components.routes.readiness import await_ready, awaits_cloud_access, can_be_ready
 from cpln_components.routes.resource_options import component_options
+from cpln_components.routes.review import without_final_snapshot_in_review
 from cpln_components.routes.rollback import release
 from cpln_components.routes.route import Prerequisites, Registration, registrations
 from cpln_components.routes.sharing import warn_if_unsharing_removes_parts
@@ -116,7 +117,7 @@ class Object(pulumi.ComponentResource):
         lifecycle, access = lifecycle_of(org, model, options), org._access
         declaration = Declaration(
             org.name,
-            model,
+            without_final_snapshot_in_review(model),
             lifecycle,
             source or caller(),
             self._shortcuts,

@@ -76,7 +76,7 @@ class _Part(pulumi.ComponentResource):
             "org": org.name,
             "owner": program().stack,
             "object": program().task(part()),
-            "adopt": options.get("adopt") or None,
+            "adopt": declaration.lifecycle.adopt or None,
             "waivers": declaration.lifecycle.waivers or None,
         }
         if whole and (owners_own := parts_of(whole.given, org.name)):

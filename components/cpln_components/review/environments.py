@@ -9,7 +9,8 @@ from cpln_components.lifecycle.reviews import REVIEW_KEY, pull_request_of, revie
 from cpln_components.review.project import Project, StackSummary, WrongCall
 from cpln_components.review.urls import urls_in
 
-_ENCRYPTION = ("secretsprovider", "encryptedkey", "encryptionsalt")
+_INHERITED = ("secretsprovider", "encryptedkey", "encryptionsalt", "environment")
+"""What a stack's file holds beside its config: how secrets are encrypted, and its Pulumi ESC environments."""
 
 
 def check_base(base: str, stacks: Mapping[str, StackSummary]) -> None:
@@ -74,8 +75,8 @@ def stale(stacks: Mapping[str, StackSummary], days: float, now: datetime) -> lis
 def _copy_config(project: Project, base: str, stack: str) -> None:
     """Starts from an empty config, so that a key which the base has dropped goes here too."""
     settings = project.settings(base)
-    encryption = {key: settings[key] for key in _ENCRYPTION if key in settings}
-    project.write_settings(stack, {**encryption, "config": {REVIEW_KEY: stack}})
+    inherited = {key: settings[key] for key in _INHERITED if key in settings}
+    project.write_settings(stack, {**inherited, "config": {REVIEW_KEY: stack}})
     project.run(base, "config", "cp", f"--dest={project.full_name(stack)}")
     if "cpln:owner" in (settings.get("config") or {}):  # with it, this stack would sign as the base
         project.run(stack, "config", "rm", "cpln:owner")

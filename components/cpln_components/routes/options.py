@@ -7,6 +7,7 @@ from typing import Literal, Self, TypedDict, cast, get_args
 import pulumi
 
 from cpln_components.errors import CplnError
+from cpln_components.routes.review import is_review_environment
 
 Wait = Literal["accepted", "ready", "none"]
 DERIVED_FOR = "derived_for"
@@ -73,6 +74,9 @@ class Lifecycle:
             keep = bool(kept_because or adopt or defaults.keep or opts.retain_on_delete)
         if keep and options.get("allow_replace"):
             raise CplnError(f"{title} is kept, and allow_replace=True would delete it. Add keep=False.")
+        allow_delete = bool(options.get("allow_delete"))
+        if is_review_environment():  # it goes with all that it holds, so it must hold nothing of another's
+            keep, adopt, allow_delete = bool(kept_because or opts.retain_on_delete), False, True
         wait = options.get("wait") or defaults.wait
         timeout_s = defaults.timeout_s if options.get("timeout_s") is None else options["timeout_s"]
         check_waiting(title, wait, timeout_s)
@@ -80,7 +84,7 @@ class Lifecycle:
             keep=keep,
             adopt=adopt,
             allow_replace=bool(options.get("allow_replace")),
-            allow_delete=bool(options.get("allow_delete")),
+            allow_delete=allow_delete,
             wait=wait,
             timeout_s=timeout_s,
             waivers=checked_waivers(title, options.get("waive")),

@@ -2,10 +2,12 @@
 
 import pulumi
 
+from cpln_components.engine.runs import per_run
 from cpln_components.lifecycle.reviews import REVIEW_KEY
 from cpln_components.models.base import Resource
 
 
+@per_run
 def is_review_environment() -> bool:
     """Whether `cpln-components review up` made this stack. Its objects are never kept or protected."""
     marked: str | None = pulumi.runtime.get_config(REVIEW_KEY)
