@@ -7,7 +7,7 @@ from cpln_sandbox.environment import PROVIDER_BINARY
 from projects import Project, give_operator_a_key
 from tools import vendor
 
-pytest_plugins = ["tiers"]
+pytest_plugins = ["local_catalog", "tiers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
