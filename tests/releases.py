@@ -9,10 +9,10 @@ from support import ROOT
 LAST_RELEASE = "d3e92b1"
 
 
-def last_release_env(folder):
+def last_release_env(folder, commit=LAST_RELEASE):
     """The environment in which a program imports the last release, which this unpacks in `folder`."""
-    archive = subprocess.run(["git", "archive", LAST_RELEASE, "components"], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(["git", "archive", commit, "components"], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"needs the commit {LAST_RELEASE}, which this checkout lacks")
+        pytest.skip(f"needs the commit {commit}, which this checkout lacks")
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     return {"PYTHONPATH": str(folder / "components")}

@@ -36,6 +36,15 @@ def test_a_crash_shows_in_restarts_events_and_logs(org):
     assert logs(org, query, org.control.new_token(org.name, "viewers")).status_code == 403
 
 
+def test_a_container_that_flaps_is_ready_and_keeps_restarting(org):
+    org.control.set_image_behaviour(org.name, "app:1", "flap", delay_s=0)
+    org.workload()
+    org.until(lambda: [each for each in org.get(f"{API}/-eventlog")["items"] if each["eventCount"] > 1])
+    status = org.get(f"{API}/deployment/{HERE}")["status"]
+    container = status["versions"][0]["containers"]["main"]
+    assert status["ready"] and container["ready"] and container["restarts"]["count"] > 1
+
+
 def test_a_mounted_volume_set_has_volumes_and_takes_snapshots(org):
     def snapshot(name, index=0):
         spec = {"location": HERE, "volumeIndex": index, "snapshotName": name}

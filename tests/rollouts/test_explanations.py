@@ -5,16 +5,19 @@ import itertools
 import json
 import shlex
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from cpln_components.cli import app
 from cpln_components.client import Client, Credentials
-from cpln_components.rollouts.deployments import progress, unready_containers
-from cpln_components.rollouts.explanation import explain_rollout
+from cpln_components.rollouts.deployments import progress, unready, unready_containers
+from cpln_components.rollouts.explanation import explain_rollout, explain_run
 from cpln_components.rollouts.logs import LogQuery
-from cpln_components.rollouts.secrets import UsedSecrets, printable_forms
+from cpln_components.rollouts.secrets import UsedSecrets
 from cpln_sandbox.api import ApiServer
 
 HERE, THERE = "aws-eu-central-1", "aws-us-west-2"
@@ -96,6 +99,15 @@ def test_it_quotes_the_last_lines_in_order_without_secrets_or_terminal_codes(ser
     assert lines[1] == "Events:" and f"{THERE}: OOMKilled" in lines[2]
 
 
+def test_a_containers_message_stays_on_the_first_line(server):
+    shop = Shop(server, [])
+    with Client(Credentials(server.endpoint, server.token)) as client:
+        explained = explain_rollout(
+            client, shop.org, shop.api.get(shop.link), "a\n::error::canary-own", [], {}
+        )
+    assert explained.summary == "a ::error::[secret]"
+
+
 def test_a_token_that_may_not_read_logs_gets_the_rest(server):
     shop = Shop(server, ["out of memory"])
     text = shop.explained(shop.token(secret=["reveal"]))
@@ -132,11 +144,77 @@ def test_evidence_that_cannot_be_read_hides_nothing_else(server):
         ({"password": "p@ss w/rd"}, "p%40ss%20w%2Frd"),
         ({"password": "p@ss w/rd"}, "p%40ss+w%2Frd"),
         (json.dumps({"auths": {"ghcr.io": {"password": "hunter2"}}}), "hunter2"),
+        ({"url": "postgres://shop:hunter%402@db:5432/shop"}, "hunter@2"),
+        ({"payload": "Server=db;Password=hunter2;Port=1"}, "hunter2"),
+        ({"payload": 'HOST=db\nexport API_KEY="hunter 2"\n'}, "hunter 2"),
+        ({"payload": "production:\n  secret_key_base: hunter2\n"}, "hunter2"),
+        ({"password": "p@ss/wörd"}, "p%40ss/w%C3%B6rd"),
+        ({"password": "p@ss!word"}, "p%40ss!word"),
+        ({"password": 'wörd"1'}, r"wörd\"1"),
+        ({"password": 'wörd"1'}, r"w\u00f6rd\"1"),
+        ({"password": "a&b<c"}, r"a\u0026b\u003cc"),
+        ({"password": "a&b<c"}, "a&amp;b&lt;c"),
+        ({"password": "a/b/c"}, r"a\/b\/c"),
+        ({"password": "a\\b'c\""}, r"a\\b\'c" + '"'),
+        ({"password": "hunter2"}, "68756e74657232"),
+        ({"password": "hunter2"}, "aHVudGVyMg=="),
+        ({"password": "hunter2???"}, "aHVudGVyMj8_Pw"),
     ],
 )
 def test_a_secret_is_cut_in_the_forms_that_a_program_prints(data, printed):
-    secrets = UsedSecrets(list(printable_forms({"data": data})))
+    secrets = UsedSecrets()
+    secrets.add({"data": data})
     assert secrets.cut_from(f"plain text {printed}.") == "plain text [secret]."
+
+
+@given(st.text(max_size=6), st.text(min_size=8, max_size=30), st.text(max_size=6))
+def test_a_secret_is_cut_from_the_base64_of_a_longer_text(before, password, after):
+    secrets = UsedSecrets()
+    secrets.add({"data": {"password": password}})
+    for encode in (base64.b64encode, base64.urlsafe_b64encode):
+        left = secrets.cut_from(encode(f"{before}{password}{after}".encode()).decode())
+        assert len(left.replace("[secret]", "")) <= len(f"{before}{after}".encode()) * 4 / 3 + 5
+
+
+def test_a_secret_that_becomes_the_environment_as_a_whole_is_cut(server):
+    shop = Shop(server, ["canary-whole"])
+    shop.put("secret/whole", type="dictionary", data={"KEY": "canary-whole"})
+    workload = shop.api.get(shop.link)
+    workload["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "whole"}}]
+    with Client(Credentials(server.endpoint, server.token)) as client:
+        text = str(explain_rollout(client, shop.org, workload, "It failed.", shop.containers(), {}))
+    assert "[secret]" in text and "canary" not in text
+
+
+def test_a_run_that_never_started_is_not_explained_by_an_earlier_one(server):
+    shop = Shop(server, [])
+    shop.api.set_image_behaviour(shop.org, "job:1", "crash", logs=["an earlier run"], delay_s=0)
+    spec = {
+        "type": "cron",
+        "job": {"schedule": "0 0 1 1 *"},
+        "containers": [{"name": "main", "image": "job:1"}],
+    }
+    shop.put("gvc/shop/workload/job", spec=spec)
+    link, run = f"/org/{shop.org}/gvc/shop/workload/job", {"spec": {"location": HERE}}
+    shop.api.console("POST", f"{link}/-command", {"type": "runCronWorkload", **run})
+    shop.containers(restarts=2)
+    (earlier,) = shop.api.console("GET", f"{link}/-command")["items"]
+    refused = {**run, "id": "other", "created": "2999-01-01", "status": {"messages": ["No quota is left"]}}
+    with Client(Credentials(server.endpoint, server.token)) as client:
+        first, second = (
+            str(explain_run(client, shop.org, shop.api.get(link), each, {})) for each in (earlier, refused)
+        )
+    assert "an earlier run" in first
+    assert second.startswith("No quota is left.") and "an earlier run" not in second
+
+
+@pytest.mark.parametrize(("age_s", "is_ready"), [(1, False), (-1, False), (60, True), (-3600, True)])
+def test_a_container_is_not_ready_just_after_a_restart(age_s, is_ready):
+    restarts = {"count": 1, "lastRestartTime": (datetime.now(UTC) - timedelta(seconds=age_s)).isoformat()}
+    versions = [{"workload": 2, "ready": True, "containers": {"main": {"ready": True, "restarts": restarts}}}]
+    status = {"ready": True, "lastProcessedVersion": 2, "expectedDeploymentVersion": 2, "versions": versions}
+    reason = unready({"version": 2, "spec": {}}, {HERE}, [{"name": HERE, "status": status}])
+    assert reason == (None if is_ready else f"in {HERE}, container main has only just restarted")
 
 
 def test_the_command_keeps_its_selector_in_one_argument():

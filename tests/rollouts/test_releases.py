@@ -191,7 +191,8 @@ def test_a_job_takes_a_snapshot_first_and_its_failure_says_how_to_restore_it(new
         ) in output
     assert_hidden([PASSWORD, "canary-1"], output, json.dumps(project.stack.export()))
 
-    assert f"The snapshot {name} has the data from before the first attempt" in project.up(fails=True)
+    output = project.up(DATABASE.format(version=2), fails=True)
+    assert f"The snapshot {name} has the data from before the first attempt" in output
 
 
 @pytest.mark.exhaustive

@@ -189,7 +189,8 @@ def _volume_sets(title: str, gvc: Gvc, snapshot: object) -> list[str]:
     for each in several(snapshot):
         if not isinstance(each, VolumeSet):
             raise mistake(
-                title, "snapshot takes volume sets, as in snapshot=[data] or VolumeSet.existing(...)."
+                title,
+                "snapshot takes volume sets, such as a VolumeSet, db.volume_set or VolumeSet.existing(...).",
             )
         if each.org.name != gvc.org.name:
             raise mistake(title, f"it cannot take a snapshot of {each.link}, which is in another org.")

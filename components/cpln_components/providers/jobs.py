@@ -74,12 +74,13 @@ class RunProvider(Provider):
     def _run(self, olds: Json, news: Json, tags: Json | None = None) -> Json:
         workload, location, timeout_s = news["workload"], news["location"], news["timeoutS"]
         self._await_version(workload, location, timeout_s)
+        # A failed attempt may have changed the data, so the snapshots from before the first one matter most.
+        first = olds.get("firstSnapshots") or olds.get("snapshots")
+        if first and self._stage(olds["command"]) not in FAILED:
+            first = None
         snapshots = take_snapshots(self.client, workload, news.get("snapshot") or (), timeout_s)
         command = {"type": "runCronWorkload", "spec": {"location": location}}
         path = send_command(self.client, workload, {**command, "tags": tags} if tags else command)
-        # A failed attempt may have changed the data, so the snapshots from before the first one matter most.
-        is_retry = olds and not changed(olds, news, "triggers")
-        first = (olds.get("firstSnapshots") or olds.get("snapshots")) if is_retry else None
         return {"command": path, "snapshots": snapshots or None, "firstSnapshots": first}
 
     def _stage(self, command: str) -> str | None:

@@ -35,6 +35,8 @@ def take_snapshots(client: Client, job: str, volume_sets: Sequence[str], timeout
         raise CplnError(
             f"The job {job} was not run, because its snapshot could not be taken. {error}"
         ) from None
+    if taken:  # a rollout may fail after the job has succeeded
+        say(f"The snapshot {name} has the data from before the run of {job}.")
     return taken
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from cpln_components.models.values import Json
 
 CRASHING_RESTARTS = 3
 """A container that has restarted this often, and is not ready, is taken to be broken."""
+_STEADY_S = 15
+"""How long a container must have run since its last restart. Without a probe it is ready between crashes."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def unready_containers(workload: Json, deployments: list[Json]) -> list[Containe
         for location, status in _statuses(workload, set(), deployments).items()
         if _has_picked_up(workload, status) and _reason(workload, status)
         for name, reported in (_new_version(status).get("containers") or {}).items()
-        if not reported.get("ready")
+        if not reported.get("ready") or _has_just_restarted(reported)
     ]
     return sorted(found, key=lambda each: -each.restarts)
 
@@ -95,7 +98,7 @@ def _stage(workload: Json, status: Json) -> str:
     if not _has_picked_up(workload, status):
         return "not picked up yet"
     version = _new_version(status)
-    if version.get("ready"):
+    if version.get("ready") and not _just_restarted(version):
         return "taking over from the old version"
     restarts = max(map(_restarts, (version.get("containers") or {}).values()), default=0)
     return f"restarted {times(restarts)}" if restarts else "starting"
@@ -107,6 +110,19 @@ def times(count: int) -> str:
 
 def _restarts(container: Json) -> int:
     return int((container.get("restarts") or {}).get("count") or 0)
+
+
+def _has_just_restarted(container: Json) -> bool:
+    """A time far in the future counts as little as one long past, since our clock may be wrong."""
+    when = (container.get("restarts") or {}).get("lastRestartTime")
+    if not (when and _restarts(container)):
+        return False
+    return abs(datetime.now(UTC).timestamp() - datetime.fromisoformat(when).timestamp()) < _STEADY_S
+
+
+def _just_restarted(version: Json) -> list[str]:
+    """The names of those containers."""
+    return [name for name, each in (version.get("containers") or {}).items() if _has_just_restarted(each)]
 
 
 def _is_paused(status: Json) -> bool:
@@ -136,6 +152,8 @@ def _reason(workload: Json, status: Json) -> str | None:
         return f"version {workload['version']} has not been picked up"
     if not (status.get("ready") and (version.get("ready") or workload["spec"].get("type") == "cron")):
         return said or "the new version is starting"
+    if restarted := _just_restarted(version):
+        return f"container {restarted[0]} has only just restarted"
     # Until the rollout ends, `ready` may still speak of the replicas that are on their way out.
     return "the new version is still being rolled out" if status.get("deploying") else None
 

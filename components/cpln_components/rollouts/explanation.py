@@ -64,27 +64,28 @@ def explain_run(
     run = _execution(client, _link(org, workload), command)
     statuses = (run.get("containers") or {}).items()
     exits = [Container(location, None, name, status).last_exit for name, status in statuses]
-    said = "; ".join([*messages_of(run), *filter(None, exits)]) or "Control Plane gives no reason"
+    outcome = command.get("status") or {}
+    reasons = [*messages_of(run), *filter(None, exits)] or outcome.get("messages")
+    said = "; ".join(reasons or ["Control Plane gives no reason"])
+    replica = run.get("replica") or outcome.get("replica")
     summary = f"{said}. Its location is {location}."
-    containers = workload["spec"].get("containers") or [{}]
-    labels = {
-        "location": location,
-        "container": containers[0].get("name") if len(containers) == 1 else None,
-        "replica": run.get("replica"),
-    }
-    evidence = _Evidence(org, workload, labels, command.get("created", ""), has_log="replica" in run)
+    names = [name for name, each in statuses if (each.get("restarts") or {}).get("exitCode")]
+    names += [each["name"] for each in workload["spec"].get("containers") or ()]
+    labels = {"location": location, "container": next(iter(names), None), "replica": replica}
+    evidence = _Evidence(org, workload, labels, command.get("created", ""), has_log=bool(replica))
     return evidence.explain(client, summary, known)
 
 
 def _execution(client: Client, link: str, command: Json) -> Json:
-    """The report on a command's run, or failing that on the latest. It is empty if there is none to read."""
+    """The report on a command's run, or failing that on a later one. It is empty if there is none to read."""
     try:
         deployment = client.get(f"{link}/deployment/{command['spec']['location']}")
     except CplnError:
         return {}
-    runs = deployment.get("status", {}).get("jobExecutions") or [{}]
+    runs = deployment.get("status", {}).get("jobExecutions") or []
     ours = [run for run in runs if command["id"] in run.get("name", "")]
-    return dict(max(ours or runs, key=lambda run: run.get("startTime", "")))
+    later = [run for run in runs if run.get("startTime", "") >= command.get("created", "")]
+    return dict(max(ours or later, key=lambda run: run.get("startTime", ""), default={}))
 
 
 def _link(org: str, workload: Json) -> str:
@@ -110,7 +111,8 @@ class _Evidence:
         with Client(patient.credentials, patience_s=_PATIENCE_S) as client:
             secrets = used_secrets(client, self.org, self.workload, known)
             details = [*self._events(client, secrets), *self._log(client, secrets)]
-        return Explanation(_printable(summary, secrets), tuple(details), self._query.command)
+        one_line = " ".join(_printable(summary, secrets).split())  # a container's message may have several
+        return Explanation(one_line, tuple(details), self._query.command)
 
     def _events(self, client: Client, secrets: UsedSecrets) -> Iterator[str]:
         try:
@@ -139,7 +141,7 @@ class _Evidence:
                 yield f"Its log could not be read: {_cause(error, secrets)}"
             return
         if not lines:
-            yield "It has logged nothing."
+            yield "It has logged nothing in the last hour."
         elif secrets.unknown:
             yield (
                 f"Its log is not shown, because the token could not reveal {' and '.join(secrets.unknown)}, "

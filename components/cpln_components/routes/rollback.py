@@ -32,6 +32,11 @@ from cpln_components.routes.program import program
 from cpln_components.routes.rollout import await_rollout
 from cpln_components.routes.route import Gate, Registration, registrations
 
+_NOTHING_TO_UNDO = (
+    "was not rolled back, because this update did not change its spec. A rollback undoes no change to a "
+    "secret's value or a GVC's env, and none made outside Pulumi."
+)
+
 
 @dataclass
 class _Member:
@@ -46,6 +51,8 @@ class _Member:
     """The spec to go back to."""
     is_sent: bool = False
     """Whether it was let through to the engine, which may therefore write it."""
+    has_failed: bool = False
+    """Whether its own rollout did."""
     is_rolled_back: bool = False
 
     @property
@@ -80,7 +87,7 @@ class _Member:
         if self.fallback is None:
             return f"{title} was not rolled back, because no earlier spec of it is known to have been ready."
         if not self._differences(self.fallback, self._with_spec(spec)):
-            return None
+            return f"{title} {_NOTHING_TO_UNDO}" if self.has_failed else None
         if change := immutable_change(self.declaration.org, *map(self._with_spec, (spec, self.fallback))):
             return f"{title} was not rolled back, because {change.path} cannot change back."
         await store_last_ready(self.component, LastReady(self.fallback, rolled_back=True))
@@ -160,7 +167,7 @@ class Release:
     async def _let_through(self, member: _Member, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
         """After a failure the workload depends on the failed step, so that the engine does not write it."""
         await await_dependencies(member.component, after)
-        await member.find_fallback()
+        await program().task(member.find_fallback())
         if self._failure:
             return [await self._failure]
         member.is_sent = True
@@ -169,6 +176,7 @@ class Release:
     async def _outcome(
         self, wait: Awaitable[Any], resource: ResourceWithWait, parent: pulumi.Resource, access: Access
     ) -> Any:
+        member = next((each for each in self._members if each.component is parent), None)
         try:
             result = await wait
         except CplnError as error:
@@ -176,9 +184,10 @@ class Release:
             if error is program().failures or self._errors is None or not has_option:
                 raise
             self._errors.append(str(error))
+            if member:
+                member.has_failed = True
             self._failure = self._failure or program().task(self._fail(resource, parent, access))
         else:
-            member = next((each for each in self._members if each.component is parent), None)
             if not (self._failure and member):
                 return result
             await self._failure  # what was seen to be ready may have been the earlier spec
@@ -197,8 +206,9 @@ class Release:
     async def _roll_back(self) -> None:
         """Always raises, with the failures and what became of each workload."""
         sent = [each for each in self._members if each.is_sent]
-        if sent:
-            pulumi.log.info("The release failed, so its workloads are being rolled back.", ephemeral=True)
+        if sent and self._errors:  # the whole report comes only once the earlier versions are ready
+            cause = self._errors[0].partition("\n")[0]
+            pulumi.log.info(f"Rolling the release back: {cause}", ephemeral=True)
         notes = [note for note in await asyncio.gather(*(each.roll_back() for each in sent)) if note]
         errors, self._errors = self._errors or [], None
         raise CplnError("\n\n".join([*errors, "\n".join(notes)]).rstrip())

@@ -194,7 +194,8 @@ class ApiControl:
 
         `message` is the container's; `location` confines it to one. A version that is ready stays ready.
         A container prints `logs` each time it starts. With "fail" it is never ready. With "crash" it ends
-        with `exit_code` and `reason`, and a workload's is restarted again and again.
+        with `exit_code` and `reason`, and a workload's is restarted again and again. "flap" is the same,
+        but the workload's container is reported as ready, as one without a probe is between its crashes.
         """
         behaviour = {"outcome": outcome, "message": message, "delay_s": delay_s, "location": location}
         ending = {

@@ -48,8 +48,8 @@ def events(org: Org, workload: Entry) -> list[Json]:
     found = []
     for launch, location, replica in _launches(org, workload):
         for name, behaviour, ends in launch.attempts(location, org.behaviours):
-            if ends and behaviour.outcome in ("fail", "crash"):
-                crashes = behaviour.outcome == "crash"
+            if ends and (behaviour.exits or behaviour.outcome == "fail"):
+                crashes = behaviour.exits
                 found.append(
                     {
                         "id": f"{replica}-{location}-{name}",
@@ -97,5 +97,5 @@ def _lines(org: Org, workload: Entry) -> Iterator[tuple[dict[str, str], int, str
             for end in map(nanoseconds_of, ends):
                 for position, line in enumerate(behaviour.logs, -len(behaviour.logs)):
                     yield labels | {"container": name}, end + position * _LINE_GAP_NS, line
-                if behaviour.outcome == "crash" and launch.restarts:
+                if behaviour.exits and launch.restarts:
                     yield labels | {"container": "_accesslog"}, end, _ACCESS_LINE

@@ -16,12 +16,13 @@ PICKUP_S = 0.1  # until a location has heard of a write, and still reports the s
 START_S = 0.3
 HANDOVER_S = 0.2  # the old version goes on serving beside a new one that is ready
 RESTART_S = 0.4  # between two crashes of a container
-Outcome = Literal["succeed", "fail", "hang", "crash"]
+Outcome = Literal["succeed", "fail", "hang", "crash", "flap"]
 _MESSAGES = {
     "succeed": "",
     "fail": "Error: exitCode: 1",
     "hang": "Waiting for the container to start",
     "crash": "",
+    "flap": "",
 }
 _CLOCK_OFFSET_S = time.time() - time.monotonic()
 
@@ -37,6 +38,11 @@ class Behaviour:
     logs: Sequence[str] = ()
     exit_code: int = 1
     reason: str = "Error"
+
+    @property
+    def exits(self) -> bool:
+        """One that flaps does so too, but has no probe, and so is ready again whenever anyone looks."""
+        return self.outcome in ("crash", "flap")
 
 
 Behaviours = dict[str, Behaviour]
@@ -94,7 +100,7 @@ class Launch:
             if self.obstacle or passed_s < 0:
                 count = 0
             else:
-                count = 1 + int(passed_s / RESTART_S) if behaviour.outcome == "crash" and self.restarts else 1
+                count = 1 + int(passed_s / RESTART_S) if behaviour.exits and self.restarts else 1
             yield name, behaviour, [first + RESTART_S * attempt for attempt in range(count)]
 
     def states(self, location: str, behaviours: Behaviours) -> dict[str, tuple[Outcome, str]]:
@@ -106,6 +112,8 @@ class Launch:
                 states[name] = "hang", ""
             elif time.monotonic() < self.started + behaviour.delay_s:
                 states[name] = "hang", _MESSAGES["hang"]
+            elif behaviour.outcome == "flap":
+                states[name] = "succeed" if self.restarts else "crash", behaviour.message or ""
             else:
                 states[name] = behaviour.outcome, behaviour.message or _MESSAGES[behaviour.outcome]
         return states
@@ -125,7 +133,7 @@ class Launch:
             for name, (outcome, message) in self.states(location, behaviours).items()
         }
         for name, behaviour, ends in self.attempts(location, behaviours):
-            if behaviour.outcome == "crash" and ends:
+            if behaviour.exits and ends:
                 containers[name]["restarts"] = {
                     "count": len(ends) if self.restarts else 0,
                     "exitCode": behaviour.exit_code,
