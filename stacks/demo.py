@@ -27,7 +27,7 @@ So no container ran, and the endpoints above do not answer.
 
 Look around:     make demo EXPLORE=1   (a shell in the sandbox, with {programs})
 Your manifests:  make demo MANIFESTS=path/to/file-or-folder
-A real cluster:  docs/2-guides/real-cluster.md"""
+A real cluster:  docs/2-guides/operator.md"""
 
 
 def main() -> int:

@@ -40,3 +40,10 @@ def test_links_resolve(page):
 @pytest.mark.parametrize("link", ["nowhere.md", "#nowhere", "routes.md#nowhere", "../../.."])
 def test_a_broken_link_is_found(link):
     assert not resolves("docs/3-reference/kinds.md", link)
+
+
+def test_the_index_lists_every_page():
+    """The generated pages of fields are reached from the page of the kinds."""
+    listed = {f"docs/{urlsplit(link.attrs['href']).path}" for link in inline("docs/README.md", "link_open")}
+    pages = {page for page in PAGES if page.startswith("docs/") and "/fields/" not in page}
+    assert not pages - listed - {"docs/README.md"}, "add a row to docs/README.md"

@@ -215,7 +215,7 @@ def test_each_environment_sets_every_rule_and_is_no_laxer_than_the_one_before():
 
 
 def test_the_manual_lists_every_rule_and_parameter():
-    manual = (ROOT / "docs/2-guides/guardrails.md").read_text().lower()
+    manual = (ROOT / "docs/3-reference/guardrail-rules.md").read_text().lower()
     for each in (*BUILT_IN, *TRAPS):
         (row,) = [line for line in manual.splitlines() if line.startswith(f"| `{each.id}` |")]
         assert all(f"`{parameter.name.replace('_', '')}`" in row for parameter in each.parameters)
