@@ -56,7 +56,7 @@ def user(name, **tags):
 TAGGED = secret() | {
     "version": 3,
     "tags": {"env": "prod", "on": True},
-    "links": [{"rel": "org", "href": "/org/acme"}],
+    "links": [{"rel": "org", "href": "/org/acme"}, *({"rel": "group", "href": name} for name in "ab")],
 }
 IS_PROD, IS_DEV, UNDECIDED = (
     {"tag": "env", "op": op, "value": v} for op, v in (("=", "prod"), ("=", "dev"), ("~", "p*"))
@@ -66,7 +66,12 @@ IS_PROD, IS_DEV, UNDECIDED = (
 @pytest.mark.parametrize(
     ("asked", "answer"),
     [
-        (query(), True),
+        (query(), None),
+        (query({"tag": "on", "value": True}), None),
+        (query({"tag": "on", "value": False}), False),
+        (query({"tag": "env", "op": "~", "value": "ro"}), True),
+        (query({"tag": "env", "op": "~", "value": "PROD"}), None),
+        (query({"rel": "group", "value": "b"}), None),
         (query({"tag": "on", "value": "true"}), True),
         (query({"tag": "env", "op": "!=", "value": "prod"}), False),
         (query({"tag": "team", "op": "!=", "value": "ops"}), None),
@@ -155,6 +160,10 @@ def test_edit_on_a_secret_lets_a_workload_reveal_it():
         [image("web:1"), workload(container={"image": "acme.registry.cpln.io/web:1"})],
         [image("web:latest"), workload(container={"image": "/org/acme/image/web"})],
         [image("web:1", "sha256:ab"), workload(container={"image": "//image/web@sha256:ab"})],
+        [
+            image("web:1", "sha256:ab"),
+            WEB | {"status": {"resolvedImages": {"images": [{"digest": "sha256:ab"}]}}},
+        ],
         [IDENTITY, workload(identityLink="//identity/web"), policy("pull", "image", ["//image/web"])],
     ],
 )
@@ -168,6 +177,26 @@ def test_what_only_unused_objects_use_is_unused_too():
         "//gvc/shop/identity/web",
         "//policy/grant",
     }
+
+
+def test_a_policy_without_a_target_is_unused():
+    assert found([grant("ann", "//user/ann@example.com", targetLinks=[])], "unused") == {"//policy/ann"}
+
+
+def test_a_member_query_without_terms_names_nobody_for_certain():
+    group = {"kind": "group", "name": "ops", "memberQuery": query()}
+    items = [group, user("eve@example.com"), secret(), grant("all", "//group/ops", target="all")]
+    (reader,) = audited(items)["secrets"]["db"]
+    assert (reader["members"], reader["others"]) == ([], ["any other user that its query selects"])
+
+
+def test_a_mirror_leads_a_domain_to_a_workload():
+    route = {
+        "workloadLink": "//gvc/shop/workload/web",
+        "mirror": [{"workloadLink": "//gvc/shop/workload/spy"}],
+    }
+    site = {"kind": "domain", "name": "example.com", "spec": {"ports": [{"routes": [route]}]}}
+    assert audited([site, workload("spy", **PUBLIC)])["exposed"][0]["domains"] == ["example.com"]
 
 
 def test_a_namesake_elsewhere_is_no_use():
@@ -236,6 +265,29 @@ def test_a_gvc_is_where_its_query_puts_it():
 
 def test_a_credential_in_an_invalid_field_is_not_quoted():
     text = as_text(audit_of(live_org([gvc() | {"description": "postgres://app:hunter2@db " + "x" * 250}])))
+    assert "invalid-object" in text and "hunter2" not in text
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        workload(env={"NOTE": "hunter2" * 700}),
+        workload(env={"NOTE": "cpln://hunter2"}),
+        workload(container={"env": ["NOTE=hunter2"]}),
+        workload(container={"env": {"NOTE": "hunter2"}}),
+        workload(container={"args": "--password hunter2"}),
+        workload(container={"command": ["run", "hunter2"]}),
+        workload(container={"readinessProbe": {"exec": {"command": "mysql -phunter2"}}}),
+        workload(
+            container={
+                "readinessProbe": {"httpGet": {"httpHeaders": [{"name": "A", "value": "hunter2" * 30}]}}
+            }
+        ),
+        gvc(env=[{"name": "NOTE", "value": "hunter2" * 700}]),
+    ],
+)
+def test_no_variable_argument_or_header_is_quoted(item):
+    text = as_text(audit_of(live_org([item])))
     assert "invalid-object" in text and "hunter2" not in text
 
 

@@ -3,9 +3,12 @@
 import base64
 import json
 import math
+import os
+import pty
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -135,6 +138,28 @@ def test_a_list_that_is_refused_costs_only_what_rests_on_it(audit, server):
     assert FINDINGS_OF_THE_MESS - set(findings(result)) == {("unused-secret", "//secret/forgotten")}
 
 
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ({"path": "/workload$", "status": 429, "message": "The quota is spent"}, "The quota is spent"),
+        ({"path": "/image$", "status": 404}, "404 to GET /org/clean/image"),
+        ({"path": "/org/clean/", "status": 400}, "400 to GET /org/clean/"),
+        ({"status": 400}, "400 to GET /org/clean:"),
+        ({"path": "/secret$", "status": 200}, "is not a list"),
+    ],
+)
+def test_a_fault_of_control_plane_is_told_and_never_passes(audit, server, fault, words):
+    server.control.add_fault("clean", **fault)
+    result = audit("clean", "--format", "json")
+    assert result.status == 1 and words in result.err and '"clean": true' not in result.out
+
+
+def test_a_waiver_that_meets_no_finding_is_told(audit):
+    result = audit("messy", *(f"--waive=workload/{name}:open-ingress=Known." for name in ("open", "opne")))
+    assert result.err.startswith("--waive 'workload/opne:open-ingress' meets no finding.")
+    assert result.err.count("\n") == 1
+
+
 def test_a_person_who_is_a_viewer_by_a_query_sees_everything():
     lists = {
         "group": [{"name": "viewers", "memberQuery": query({"tag": "team", "value": "ops"})}],
@@ -164,6 +189,8 @@ def test_a_person_who_is_a_viewer_by_a_query_sees_everything():
             "diskGB: Input should be a valid number",
         ),
         (["--rates", "rates.json"], json.dumps(RATES | {"gpu": 1}), "gpu: "),
+        (["--rates", "rates.json"], '{"diskGB": 1, "diskGB": 2}', "'diskGB' is given twice"),
+        (["--rates", ""], None, "can't read the rates"),
         (["--policy", "none.json"], None, "can't read the policy config"),
         (["--waive", "secret/db:unsued-secret=Known."], None, "no warning or rule has the id"),
     ],
@@ -179,6 +206,7 @@ def test_an_org_that_cannot_be_read_is_not_called_clean(audit, server):
     for org, token, words in (
         ("clean", "", "No Control Plane credentials"),
         ("clean", "wrong", "wrong, expired or revoked"),
+        ("clean", server.control.new_token("clean", None), "may view nothing in org clean"),
         ("claen", server.token, "Check the org's name"),
     ):
         result = audit(org, token=token)
@@ -199,11 +227,22 @@ def test_a_thousand_objects_take_one_list_for_each_collection(audit, server):
 
 
 @pytest.mark.slow
-def test_it_loads_no_pulumi():
-    script = (
-        "import sys, cpln_components.cli.policy_check, cpln_components.audit; print('pulumi' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+def test_the_command_loads_no_pulumi_and_shows_a_terminal_its_progress(audit, server, monkeypatch):
+    monkeypatch.setenv("CPLN_TOKEN", server.control.new_token("clean", "viewers"))
+    monkeypatch.setenv("TERM", "xterm")
+    script = "import sys; sys.modules['pulumi'] = None; from cpln_components.cli import main; main()"
+    options = ["--org", "clean", "--format", "json", "--policy", ROOT / "policies/dev.json"]
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [sys.executable, "-c", script, "audit", *options], stdout=subprocess.PIPE, stderr=terminal
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # Linux ends it with an error
+            while chunk := reader.read(4096):
+                shown += chunk
+        assert json.load(process.stdout)["complete"]
+    assert b"Reading (" in shown and b"Checking" in shown
 
 
 @pytest.mark.slow

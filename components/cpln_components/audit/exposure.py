@@ -44,10 +44,11 @@ def exposures_of(org: LiveOrg) -> list[Exposure]:
 
 
 def domains_by_workload(org: LiveOrg) -> dict[Link, list[str]]:
-    """The domains that lead to each workload, by a route or by giving its whole GVC subdomains."""
+    """The domains that lead to each workload, by a route, a mirror, or by giving its whole GVC subdomains."""
 
     def targets(domain: ObjectView) -> Iterator[tuple[Link, str]]:
-        places = [domain["spec"]["workloadLink"], *(route["workloadLink"] for route in routes_of(domain))]
+        routes = [each for route in routes_of(domain) for each in (route, *route["mirror"])]
+        places = [domain["spec"]["workloadLink"], *(route["workloadLink"] for route in routes)]
         links = [link for link in map(domain.link_in, places) if link]
         if gvc := domain.link_in(domain["spec"]["gvcLink"]):
             links += [link for link in org.objects["workload"] if link.gvc == gvc.name]

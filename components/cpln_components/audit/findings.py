@@ -29,6 +29,10 @@ class AuditFinding:
     """Why it matters and what to do, where that is the same for every object."""
 
 
+def waiver_names(link: Link) -> tuple[str, str]:
+    """The two ways in which a waiver can name an object. The more exact one comes last."""
+    return f"{link.kind}/{link.name}", f"{link.kind}/{link.gvc}/{link.name}"
+
+
 def waivers_for(link: Link, waivers: Waivers) -> dict[str, str]:
-    by_name, by_gvc = f"{link.kind}/{link.name}", f"{link.kind}/{link.gvc}/{link.name}"
-    return {**waivers.get(by_name, {}), **waivers.get(by_gvc, {})}
+    return {rule: reason for name in waiver_names(link) for rule, reason in waivers.get(name, {}).items()}

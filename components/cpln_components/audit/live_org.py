@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from cpln_components.checks.fields import Unreadable
 from cpln_components.checks.views import ObjectView
+from cpln_components.client import ApiError
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.links import Link
 
@@ -22,6 +23,8 @@ class LiveOrg:
     """For each kind whose list may lack objects, the reason."""
     unreadable: set[Link] = field(default_factory=set)
     """The objects with a field of a shape that this release does not know."""
+    failures: list[ApiError] = field(default_factory=list)
+    """The errors of the lists that failed for another reason than the token's rights."""
 
     def of_kind(self, *kinds: str) -> list[ObjectView]:
         return [view for kind in kinds for view in self.objects[kind].values()]

@@ -17,8 +17,8 @@ _PLAIN_TEXT = re.compile(r"[-\w/:@ ]*")
 
 def selects(query: Field, view: ObjectView) -> bool | None:
     results = {_holds(term, view) for term in query["spec"]["terms"]}
-    if not results:
-        return True
+    if not results:  # it is known to select everything only as a policy's target
+        return None
     match = query["spec"]["match"].text("all")
     if match == "all":
         return False if False in results else None if None in results else True
@@ -38,6 +38,8 @@ def _holds(term: Field, view: ObjectView) -> bool | None:
         return None if op == "!=" else False
     if isinstance(found, Mapping | list):
         return None
+    if term["tag"].given and isinstance(term["value"].value, bool) and as_text(found) == wanted:
+        return None  # the vendor warns that `value: true`, unlike `value: "true"`, may miss such a tag
     return _compared(op, str(as_text(found)), wanted)
 
 
@@ -45,8 +47,10 @@ def _value_for(term: Field, view: ObjectView, wanted: str) -> Any:
     if tag := term["tag"].text():
         return view["tags"][tag].value
     if rel := term["rel"].text():
-        href = next((link["href"].text() for link in view["links"] if link["rel"].text() == rel), None)
-        return href.rpartition("/")[2] if href and "/" not in wanted else href
+        hrefs = [link["href"].text() or "" for link in view["links"] if link["rel"].text() == rel]
+        if len(hrefs) != 1:
+            return hrefs or None  # a list is left undecided
+        return hrefs[0] if "/" in wanted else hrefs[0].rpartition("/")[2]
     value = view.data
     for key in (term["property"].text() or "").split("."):
         if isinstance(value, Mapping):
@@ -60,7 +64,9 @@ def _compared(op: str | None, found: str, wanted: str) -> bool | None:
     if op in ("=", "!="):
         return (found == wanted) == (op == "=")
     if op == "contains" or (op == "~" and _PLAIN_TEXT.fullmatch(wanted)):
-        return wanted in found
+        if wanted in found:
+            return True
+        return None if wanted.lower() in found.lower() else False  # whether case counts is not documented
     if op == "=~" and _SIMPLE_PATTERN.fullmatch(wanted):
         return re.search(wanted, found) is not None
     left, right = coerce(found, (float,)), coerce(wanted, (float,))

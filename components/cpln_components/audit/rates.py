@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cpln_components.capacity import Bounds, Capacity
 from cpln_components.errors import CplnError
+from cpln_components.guardrails.config import without_repeats
 from cpln_components.models.values import dotted
 
-_Price = Annotated[float, Field(ge=0, le=1e9)]
+_Price = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
 _EXAMPLE = '{"currency": "USD", "millicore": 0.06, "memoryMiB": 0.007, "diskGB": 0.2}'
 
 
@@ -40,7 +41,7 @@ class Rates(BaseModel):
 
 def load_rates(path: str) -> Rates:
     try:
-        return Rates.model_validate(json.loads(Path(path).read_bytes()))
+        return Rates.model_validate(json.loads(Path(path).read_bytes(), object_pairs_hook=without_repeats))
     except OSError as error:
         raise InvalidRates(f"{path}: can't read the rates: {error.strerror}") from None
     except ValidationError as error:

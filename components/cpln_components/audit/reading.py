@@ -13,6 +13,7 @@ from cpln_components.models.kinds import KINDS
 from cpln_components.models.links import IN_GVC, Link, split_link
 from cpln_components.models.values import Json
 
+_COLLECTIONS = tuple(kind for kind in LISTED_KINDS if kind != "org")
 _LISTS_AT_ONCE = 6
 _REFUSED = "the token may not view them"
 _UNPROVEN = "the token may view only some of them, as far as can be told"
@@ -40,8 +41,10 @@ def read_org(client: Client, name: str, on_progress: Callable[[int, int], None] 
 
     read("org")  # first and alone, so that a wrong token or org fails once
     with ThreadPoolExecutor(_LISTS_AT_ONCE) as pool:
-        list(pool.map(read, (kind for kind in LISTED_KINDS if kind != "org")))
-    if not any(org.objects.values()):
+        list(pool.map(read, _COLLECTIONS))
+    if not org.of_kind(*_COLLECTIONS):  # any account of an org may view the org itself
+        if org.failures:
+            raise org.failures[0]
         raise NoAccess(
             f"The token may view nothing in org {name}. Check the org's name, and put the token's account in "
             "the group viewers."
@@ -52,7 +55,7 @@ def read_org(client: Client, name: str, on_progress: Callable[[int, int], None] 
 
 
 def _items(client: Client, org: LiveOrg, kind: str, on_page: Callable[[int], None]) -> list[Json]:
-    """A list that fails is a gap, and the audit goes on without it."""
+    """The objects of one kind. A list that fails is noted as a gap, and the audit goes on without it."""
     try:
         if kind == "org":
             return [client.get(f"/org/{org.name}")]
@@ -66,7 +69,13 @@ def _items(client: Client, org: LiveOrg, kind: str, on_page: Callable[[int], Non
             raise NoAccess(f"There is no org {org.name}. Check the name.") from None
         if isinstance(error, NotFound) and kind in KINDS and not KINDS[kind].crd_kind:
             return []  # the kind is newer than this installation of Control Plane
-        org.gaps[kind] = _REFUSED if error.status == 403 else f"Control Plane answered {error.status}"
+        if error.status == 403:
+            org.gaps[kind] = _REFUSED
+        elif kind == "org":
+            raise
+        else:
+            org.gaps[kind] = f"Control Plane answered {error.status}"
+            org.failures.append(error)
         return []
 
 
@@ -88,7 +97,7 @@ def _note_unproven_lists(client: Client, org: LiveOrg) -> None:
     policies = [policy.data for policy in org.of_kind("policy")]
     visibility = Visibility(client, org.name, lists={"group": list(groups), "policy": policies})
     gvc = next((view.name for view in org.of_kind("gvc")), None)
-    for kind in sorted(set(LISTED_KINDS) - {"org", *org.gaps}, key=lambda kind: kind in IN_GVC):
+    for kind in sorted(set(_COLLECTIONS) - org.gaps.keys(), key=lambda kind: kind in IN_GVC):
         if kind in IN_GVC and gvc is None:
             is_whole = org.sees_all("gvc")
         else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from cpln_components.audit.access import Grant, grants_by_secret
 from cpln_components.audit.diagrams import diagrams_of
 from cpln_components.audit.exposure import Exposure, exposures_of
-from cpln_components.audit.findings import AuditFinding, Waivers, waivers_for
+from cpln_components.audit.findings import AuditFinding, Waivers, waiver_names, waivers_for
 from cpln_components.audit.live_org import LiveOrg, is_built_in
 from cpln_components.audit.queries import selects
 from cpln_components.audit.rates import Rates
@@ -47,13 +47,16 @@ class Audit:
     unjudged: dict[str, list[str]]
     """The kinds whose unused objects cannot be told, each with the kinds that may hide a user."""
     diagrams: dict[str, list[str]]
+    idle_waivers: list[str]
+    """The waivers that met no finding, each as `KIND/NAME:RULE`."""
 
     def count(self, severity: str) -> int:
         return sum(finding.severity == severity for finding in self.findings)
 
     @property
     def is_clean(self) -> bool:
-        return self.count("waived") == len(self.findings)
+        """Whether every finding is waived, and Control Plane failed on no list that might have held more."""
+        return self.count("waived") == len(self.findings) and not self.org.failures
 
 
 def audit_of(
@@ -80,7 +83,13 @@ def audit_of(
         rates,
         unjudged_kinds(org),
         diagrams_of(org, {each.link for each in exposures}),
+        _idle_waivers(findings, waivers),
     )
+
+
+def _idle_waivers(findings: list[AuditFinding], waivers: Waivers) -> list[str]:
+    met = {(name, finding.rule) for finding in findings for name in waiver_names(finding.link)}
+    return [f"{name}:{rule}" for name, rules in waivers.items() for rule in rules if (name, rule) not in met]
 
 
 def _with_waiver(finding: AuditFinding, waivers: Waivers, guardrails: Guardrails) -> AuditFinding:

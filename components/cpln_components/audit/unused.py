@@ -89,7 +89,15 @@ def _used_links(org: LiveOrg) -> set[Link]:
                 used.add(Link("image", f"{image_name['repository']}:{image_name['tag'] or 'latest'}"))
                 used.update(images_by_digest.get(image_name["digest"], ()))
     by_name = org.read_each("workload", lambda workload: (use.secret for use in secrets_named_by(workload)))
-    return used | set(by_name)
+    running = org.read_each("workload", _running_digests)
+    return used | set(by_name) | {image for digest in running for image in images_by_digest.get(digest, ())}
+
+
+def _running_digests(workload: ObjectView) -> Iterator[str]:
+    """The digests that a workload's tags had when it was deployed. A tag may have moved on since."""
+    for image in workload["status"]["resolvedImages"]["images"]:
+        if digest := image["digest"].text():
+            yield digest
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -121,6 +129,8 @@ def _idle_policy(org: LiveOrg, policy: ObjectView, idle_identities: set[Link]) -
         yield _finding(policy.link, "none of its principals exists")
     elif _are_all_gone(org, [link for link in principals if link not in idle_identities]):
         yield _finding(policy.link, "it grants only to identities that no workload has")
+    elif has_only_links and not targets and policy["targetKind"].text() != "org":
+        yield _finding(policy.link, "it has no target, so it grants nothing")
     elif targets and has_only_links and _are_all_gone(org, targets):
         yield _finding(policy.link, "none of its targets exists")
 

@@ -170,6 +170,8 @@ class Wording:
             ]
             entries.append(Entry(f"{who}: {_counted(len(links), 'object')}", tuple(details)))
         remark = "Nobody means that no tool has tagged it, as after the console or cpln apply."
+        if not entries:
+            return Chapter("Who manages what", [], self._none(*self._org.objects))
         return Chapter("Who manages what", entries, remark if None in self._audit.managed else "")
 
     def _capacity(self) -> Chapter:
@@ -177,7 +179,9 @@ class Wording:
         entries = [self._reserved(each) for each in capacities]
         if len(capacities) > 1:
             total = sum((each.reservation.capacity for each in capacities), Capacity())
-            entries.append(Entry(f"In all: {self._figures(total)}"))
+            is_exact = all(each.locations is not None for each in capacities)
+            notes = () if is_exact else ("A GVC whose locations are not known counts as being in one.",)
+            entries.append(Entry(f"In all: {self._figures(total)}", notes))
         remark = "" if self._org.sees_all("workload", "volumeset") else "Hidden objects may reserve more."
         return Chapter("Reserved capacity", entries, remark if entries else self._none("gvc"))
 

@@ -9,6 +9,7 @@ import typer
 from cpln_components.cli.options import a_name
 from cpln_components.cli.policies import RulesFile, Waivers, guard_for
 from cpln_components.cli.waivers import read_waivers
+from cpln_components.terminal import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -40,7 +41,7 @@ def audit(
     """Say what is exposed, misconfigured, unused, unmanaged and reserved in a live org.
 
     It only reads, with CPLN_TOKEN or the CLI's profile, and never reveals a secret. A member of the group
-    viewers sees enough. Exits with 1 if there is a finding that is not waived.
+    viewers sees enough. Exits with 1 if there is a finding that is not waived, or if a list fails.
 
     \b
     Examples:
@@ -66,7 +67,7 @@ def audit(
     guardrails = guard.guardrails if guard else None
     waivers = read_waivers(waive or [], [*(guardrails or Guardrails()).settings, *AUDIT_IDS])
     try:
-        prices = load_rates(rates) if rates else None
+        prices = None if rates is None else load_rates(rates)
         with _progress_bar() as bar:
             live = _read(org, bar)
             task = bar.add_task("Checking", total=len(live.of_kind(*KINDS)))
@@ -82,6 +83,10 @@ def audit(
         raise typer.Exit(2) from None
     forms = {AuditFormat.TEXT: as_text, AuditFormat.MARKDOWN: as_markdown, AuditFormat.JSON: as_json}
     typer.echo(forms[output](result), nl=False)
+    for waiver in result.idle_waivers:
+        typer.echo(f"--waive {waiver!r} meets no finding. Check the object's name, or remove it.", err=True)
+    for failure in live.failures:
+        typer.echo(printable(str(failure)), err=True)
     raise typer.Exit(0 if result.is_clean else 1)
 
 

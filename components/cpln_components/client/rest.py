@@ -115,7 +115,12 @@ class Client:
         following: str | None = path
         while following:
             page = self.get(following)
-            items += page.get("items", [])
+            if "items" not in page and page.get("kind") not in ("list", "queryresult"):
+                raise CplnError(
+                    f"The reply to GET {following} is not a list. "
+                    "Check that the endpoint is Control Plane's API."
+                )
+            items += page.get("items") or []
             on_page(len(items))
             following = next((x["href"] for x in page.get("links", []) if x.get("rel") == "next"), None)
         return items

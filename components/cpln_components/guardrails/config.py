@@ -60,7 +60,7 @@ class Guardrails:
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, rules: Iterable[Rule] = ()) -> Self:
         try:
-            config = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats)
+            config = json.loads(Path(path).read_bytes(), object_pairs_hook=without_repeats)
         except OSError as error:
             raise InvalidConfig(f"{path}: can't read the policy config: {error.strerror}") from None
         except (ValueError, RecursionError) as error:
@@ -87,7 +87,8 @@ def _by_id(own: Iterable[Rule]) -> dict[str, Rule]:
     return rules
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A hook for `json.loads` that refuses a repeated key, of which it would otherwise keep the last."""
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key in result:
