@@ -79,10 +79,11 @@ def api():
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch, api):
-    """The reader's project. What a block looks up goes to the API stand-in, and it has no cluster."""
+def folder(request, tmp_path, monkeypatch, api):
+    """The reader's project. Lookups go to the API stand-in, its catalog is local, and it has no cluster."""
     for name in list(filter(is_private, os.environ)):
         monkeypatch.delenv(name)
+    request.getfixturevalue("helm")  # only now, since it sets some of those variables
     (tmp_path / "kubeconfig").write_text("apiVersion: v1\nkind: Config\n")
     private = {"CPLN_HOME": tmp_path / "cpln", "KUBECONFIG": tmp_path / "kubeconfig"}
     for name, value in {"CPLN_ENDPOINT": api.endpoint, "CPLN_TOKEN": api.token, **private}.items():
