@@ -27,6 +27,8 @@ class Rendering:
     warnings: list[Fault] = field(default_factory=list)
     values: Json = field(default_factory=dict, repr=False)
     """The chart's defaults, with the given values over them."""
+    version: str | None = None
+    """The chart's."""
     refusal: str | None = None
     """Why the chart could not be rendered with stand-ins for its unknown values."""
 
@@ -52,7 +54,7 @@ def _judged(release: Release, values: Json, secret_paths: list[Path], entries: l
     ]
     for at, tag in checksums:
         entries[at].data["tags"].pop(tag, None)
-    return Rendering(entries, warnings, merged(release.chart.defaults, values))
+    return Rendering(entries, warnings, merged(release.chart.defaults, values), release.chart.version)
 
 
 def _render_unknown(release: Release, values: Any, secret_paths: list[Path]) -> Rendering:

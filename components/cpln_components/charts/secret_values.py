@@ -4,6 +4,7 @@ A chart may encode, cut or hash a value, so searching the result for it is not e
 once more with a decoy for each secret, and every field that changes depends on a secret.
 """
 
+import re
 import string
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,6 +21,7 @@ from cpln_components.models.values import Json, Path, dotted
 # A decoy keeps each character's class, so that it passes a chart's test for hex, letters or length.
 _CLASSES = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase[6:], string.ascii_uppercase[6:])
 _SHIFTED = str.maketrans("".join(_CLASSES), "".join(each[1:] + each[0] for each in _CLASSES))
+_WORD = re.compile(r"\w+")
 
 
 def secrets_in(values: Any, secret_paths: list[Path]) -> dict[Path, Any]:
@@ -32,9 +34,16 @@ def secrets_in(values: Any, secret_paths: list[Path]) -> dict[Path, Any]:
 
 
 def without_secrets(message: str, secrets: Mapping[Path, Any]) -> str:
-    """For Helm's messages, which may quote one line of a value."""
+    """For Helm's messages. They may quote a line of a value, or the part that YAML took for a name."""
+    texts = _texts_of(secrets)
+    parts = [part for text in texts for part in _WORD.findall(text)]
+    return redacted(redacted(message, texts), parts)
+
+
+def _texts_of(secrets: Mapping[Path, Any]) -> list[str]:
+    """Each secret, and each of its lines."""
     texts = [str(each) for each in secrets.values() if isinstance(each, str | int | float)]
-    return redacted(message, [*texts, *(line.strip() for text in texts for line in text.splitlines())])
+    return [*texts, *(line.strip() for text in texts for line in text.splitlines())]
 
 
 def refuse_leaks(
@@ -79,7 +88,7 @@ def _plain_fields_holding(secret: Any, entries: list[Entry]) -> Iterator[tuple[i
     for at, entry in enumerate(entries):
         for path, value in leaves(entry.data):
             text = f"{dotted(path)} {value}"
-            holds = value == secret or without_secrets(text, {(): secret}) != text
+            holds = value == secret or redacted(text, _texts_of({(): secret})) != text
             if holds and not _may_hold_secrets(entry, path):
                 yield at, path
 
@@ -102,7 +111,7 @@ def _is_checksum(entry: Entry, path: Path, secrets: Mapping[Path, Any]) -> bool:
     if len(path) != 2 or path[0] != "tags":
         return False
     value = str(value_at(entry.data, path))
-    return is_checksum_tag(str(path[1]), value) and without_secrets(value, secrets) == value
+    return is_checksum_tag(str(path[1]), value) and redacted(value, _texts_of(secrets)) == value
 
 
 def _leak(name: Path, entry: Entry, path: Path) -> CplnError:

@@ -14,16 +14,18 @@ from cpln_components.charts.chart import Release
 from cpln_components.charts.trees import leaves
 from cpln_components.charts.unknown_values import all_unknown, unknown_paths
 from cpln_components.checks.catalog import described
+from cpln_components.engine.body import body
 from cpln_components.engine.last_state import last_state
 from cpln_components.engine.outputs import Resolved, output_of, resolve
 from cpln_components.engine.waiting import before_children_are_read, block_on
 from cpln_components.errors import CplnError
 from cpln_components.kinds.arguments import check_keywords, check_switch, mistake
 from cpln_components.kinds.base import Object, Tags
-from cpln_components.kinds.deferred import Deferred
+from cpln_components.kinds.deferred import Deferred, declare_deferred
 from cpln_components.kinds.gvc import Gvc
 from cpln_components.kinds.loading import Objects, declare_model, gvc_name, org_of, writing_order
 from cpln_components.kinds.template_secrets import undeclared_secrets
+from cpln_components.kinds.template_takeover import takeover_notes
 from cpln_components.lifecycle.naming import path_of
 from cpln_components.lifecycle.values import has_pending, rebuilt
 from cpln_components.manifests.entries import Entry
@@ -136,15 +138,19 @@ class Template(pulumi.ComponentResource):
         for model, file in sorted(models, key=lambda each: writing_order(each[0])):
             self._objects.append(self._declare_object(model, file))
         self.register_outputs({"objects": sorted(each.link for each in self._objects)})
+        output_of(program().task(self._warn(rendered)))  # the program does not end before its Outputs
 
-        async def warn() -> None:
-            for fault in [
-                *rendered.warnings,
-                *await undeclared_secrets(self.org, self._objects, rendered.values),
-            ]:
-                self._report(fault)
-
-        output_of(program().task(warn()))  # the program does not end before its Outputs
+    async def _warn(self, rendered: rendering.Rendering) -> None:
+        """Some of the warnings depend on all else that the program declares."""
+        for fault in rendered.warnings:
+            self._report(fault)
+        await body().ended()
+        declare_deferred()
+        for fault in await undeclared_secrets(self.org, self._objects, rendered.values):
+            self._report(fault)
+        if self._lifecycle.adopt:
+            for note in await takeover_notes(self.org, self.name, rendered.version, is_new=not self._earlier):
+                program().warn_once(str(self._mistake(note)))
 
     def _declare_object(self, model: Resource, file: str) -> Object:
         """The checks take an object with a function for its source as a manifest, which this one is."""
@@ -176,7 +182,7 @@ class Template(pulumi.ComponentResource):
             {"data": UNKNOWN, **each.body} if each.kind.name == "secret" else each.body
             for each in undecided.values()
         )
-        return [(parse(all_unknown(body), allow_unknown=True), "the last update") for body in bodies]
+        return [(parse(all_unknown(each), allow_unknown=True), "the last update") for each in bodies]
 
     def _component_options(self) -> pulumi.ResourceOptions:
         """The options that children inherit stay here. It aliases its earlier self, whatever its parent."""

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 
 from cpln_components.charts.trees import leaves
 from cpln_components.checks.existence import missing_secret
-from cpln_components.engine.body import body
 from cpln_components.kinds.agreement import exists
 from cpln_components.kinds.base import Object
-from cpln_components.kinds.deferred import declare_deferred
 from cpln_components.models.errors import Fault, warning
 from cpln_components.models.links import Link
 from cpln_components.models.values import Json
@@ -19,10 +17,8 @@ from cpln_components.routes.org import Org
 async def undeclared_secrets(org: Org, objects: Iterable[Object], values: Json) -> list[Fault]:
     """One warning for each, with the value that names it and the keys that are read.
 
-    A secret that Control Plane has gets none.
+    A secret that Control Plane has gets none. Call this once the program has declared all its objects.
     """
-    await body().ended()
-    declare_deferred()
     users: defaultdict[str, list[Declaration]] = defaultdict(list)
     for each in objects:
         assert each._declaration is not None

@@ -2,13 +2,15 @@
 
 import pulumi
 
-from cpln_components.lifecycle.adoption import adoption_notice, other_tool_warning
+from cpln_components.client.helm_releases import revision_secrets
+from cpln_components.lifecycle.adoption import adoption_notice, other_tool_warning, release_warning
+from cpln_components.models.kinds import KINDS
 from cpln_components.models.managers import manager_of
 from cpln_components.models.values import Json
 from cpln_components.routes.access import Access
 from cpln_components.routes.declaration import Declaration
 from cpln_components.routes.earlier import earlier_object
-from cpln_components.routes.program import program
+from cpln_components.routes.program import program, task_per_run
 
 
 async def announce_adoption(access: Access, declaration: Declaration, component: pulumi.Resource) -> None:
@@ -18,8 +20,24 @@ async def announce_adoption(access: Access, declaration: Declaration, component:
     if live := await _live(access, declaration):
         manager = manager_of({"kind": declaration.kind.name, **live})
         pulumi.log.info(adoption_notice(declaration.title, manager), component)
+        if (
+            manager
+            and manager.tool == "helm"
+            and await warn_of_release(access, declaration.org, manager.name)
+        ):
+            return
         if warning := other_tool_warning(manager):
             program().warn_once(warning)
+
+
+@task_per_run
+async def warn_of_release(access: Access, org: str, name: str) -> list[str]:
+    """Says how to let go of a Helm release, if the token sees it. Returns the names of its secrets."""
+    listed = await access.listed(KINDS["secret"].collection(org)) or {}
+    secrets = revision_secrets(listed.values()).get(name, [])
+    if secrets:
+        program().warn_once(release_warning(org, name, secrets))
+    return secrets
 
 
 async def _live(access: Access, declaration: Declaration) -> Json | None:
