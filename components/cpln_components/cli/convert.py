@@ -6,13 +6,16 @@ import typer
 
 from cpln_components.cli.options import AllowUnknown, GvcOfFiles, OrgOfFiles, Paths
 from cpln_components.cli.writing import (
+    Force,
     Namespace,
     Output,
     SetConfig,
     Target,
     To,
     check_options,
+    check_replaceable,
     deliver,
+    settle_secrets,
     working,
 )
 
@@ -23,6 +26,7 @@ def convert(
     org: OrgOfFiles = None,
     gvc: GvcOfFiles = None,
     output: Output = None,
+    force: Force = False,
     namespace: Namespace = None,
     reveal: Annotated[
         bool, typer.Option("--reveal", help="python: write secret values in the program, in the clear.")
@@ -32,21 +36,36 @@ def convert(
 ) -> None:
     """Convert manifests and custom resources to each other or to Python, offline.
 
-    YAML keeps the secret values of its input. A program reads them from Pulumi config.
+    YAML keeps the secret values of its input. A program reads them from Pulumi config. The folder of a
+    control-plane-flow project becomes one program, with a stack for each app.
 
     \b
     Examples:
       cpln-components convert app.yaml --to crd --org acme --gvc shop
       cpln-components convert deploy/ --to manifest | cpln apply -f -
       cpln-components convert deploy/ --to python -o __main__.py --set-config dev
+      cpln-components convert .controlplane/ --to python -o infra/__main__.py
     """
-    from cpln_components.codegen import stack_config
+    from cpln_components.codegen.flow.settings import settings_file
     from cpln_components.codegen.objects import from_manifest
     from cpln_components.codegen.yaml_output import as_custom_resources, as_manifests
     from cpln_components.errors import CplnError
     from cpln_components.manifests import read_manifests
 
     check_options(to, namespace=namespace, set_config=set_config, reveal=reveal)
+    check_replaceable(output, to, force)
+    if flow := next(filter(None, map(settings_file, paths)), None):
+        from cpln_components.cli.convert_flow import convert_flow
+
+        if to is not Target.PYTHON or gvc or len(paths) > 1:
+            message = (
+                f"{flow} is a control-plane-flow project; convert it alone, with --to python and no --gvc"
+            )
+            raise typer.BadParameter(message, param_hint="PATH")
+        convert_flow(
+            flow, org=org, output=output, reveal=reveal, set_config=set_config, allow_unknown=allow_unknown
+        )
+        return
     warnings: list[object] = []
     manifests = read_manifests(
         paths, org=org, gvc=gvc, allow_unknown=allow_unknown, on_warning=warnings.append
@@ -58,13 +77,10 @@ def convert(
     objects = [from_manifest(manifest) for manifest in manifests]
     with working() as progress:
         if to is Target.PYTHON:
-            from cpln_components.codegen.program import as_program, what_to_set
+            from cpln_components.codegen.program import as_program
 
             written = as_program(objects, org=org, reveal=reveal)
-            if set_config is None:
-                written.notes += what_to_set(written.settings)
-            else:
-                stack_config.store(written.settings, set_config, progress)
+            settle_secrets(written, set_config, progress)
         elif to is Target.CRD:
             written = as_custom_resources(objects, org=org, namespace=namespace)
         else:

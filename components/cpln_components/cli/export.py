@@ -1,29 +1,41 @@
 """`cpln-components export`."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cpln_components.cli.options import a_name, counted
 from cpln_components.cli.writing import (
+    Force,
     Namespace,
     Output,
     SetConfig,
     Target,
     To,
     check_options,
+    check_replaceable,
     deliver,
+    settle_secrets,
     working,
 )
 
 if TYPE_CHECKING:
-    from cpln_components.codegen.live import Selector
+    from cpln_components.client import Client
+    from cpln_components.codegen.live import Export, Selection, Selector
     from cpln_components.codegen.objects import Declared
+    from cpln_components.codegen.old_state import OldState
 
 
 def export(
-    org: Annotated[str, typer.Option("--org", metavar="ORG", callback=a_name, help="The org to read.")],
     to: To,
+    org: Annotated[
+        str | None,
+        typer.Option(
+            "--org", metavar="ORG", callback=a_name, help="The org to read. A state may say it instead."
+        ),
+    ] = None,
     only: Annotated[
         list[str] | None, typer.Argument(metavar="KIND[/NAME]", help="Only these.", show_default=False)
     ] = None,
@@ -35,7 +47,25 @@ def export(
         list[str] | None,
         typer.Option("--exclude", metavar="KIND[/NAME]", help="Not this. Repeat it for more."),
     ] = None,
+    from_state: Annotated[
+        Path | None,
+        typer.Option(
+            "--from-state",
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            allow_dash=True,
+            help="Only what this state of Terraform, OpenTofu or the bridged Pulumi provider holds.",
+        ),
+    ] = None,
+    helm_release: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--helm-release", metavar="NAME", help="Only this release; in Python, as a Template. Repeatable."
+        ),
+    ] = None,
     output: Output = None,
+    force: Force = False,
     namespace: Namespace = None,
     reveal: Annotated[bool, typer.Option("--reveal", help="Write secret values too, in the clear.")] = False,
     set_config: SetConfig = None,
@@ -50,43 +80,83 @@ def export(
       cpln-components export --org acme --to python -o __main__.py --set-config prod
       cpln-components export --org acme --gvc shop --to crd
       cpln-components export --org acme --gvc shop workload/api secret/db --to manifest
+      tofu state pull | cpln-components export --from-state - --to python
+      cpln-components export --org acme --helm-release search --to python
     """
     from cpln_components.client import Client, find_credentials
-    from cpln_components.codegen import stack_config
-    from cpln_components.codegen.live import read_live
+    from cpln_components.codegen.live import Selection
     from cpln_components.codegen.objects import in_order
+    from cpln_components.codegen.old_state import read_state
     from cpln_components.codegen.yaml_output import as_custom_resources, as_manifests, left_out
 
     check_options(to, namespace=namespace, set_config=set_config, reveal=reveal)
-    wanted, unwanted = _selectors(only, "KIND[/NAME]"), _selectors(exclude, "--exclude")
+    selection = Selection(gvc, _selectors(only, "KIND[/NAME]"), _selectors(exclude, "--exclude"))
+    if helm_release and (from_state or gvc or only or exclude):
+        message = "it takes whole releases, so give no --from-state, --gvc, --exclude or KIND with it"
+        raise typer.BadParameter(message, param_hint="--helm-release")
+    check_replaceable(output, to, force)
+    state = read_state(from_state) if from_state else None
+    org = _the_org(org, state)
     with working() as progress, Client(find_credentials()) as client:
         with_values = reveal or set_config is not None
-        live = read_live(
-            client, org, gvc=gvc, only=wanted, exclude=unwanted, reveal=with_values, progress=progress
-        )
-        reasons = {
-            item.title: why
+        live = _read(client, org, state or helm_release, selection, to, with_values, progress)
+        unwritten = {
+            item.link: (item.title, why)
             for item in in_order(live.objects)
-            if (why := _why_not(item, to, reveal, asked_for=bool(wanted)))
+            if (why := _why_not(item, to, reveal, asked_for=bool(only)))
         }
-        objects = [item for item in live.objects if item.title not in reasons]
+        objects = [item for item in live.objects if item.link not in unwritten]
+        reasons = dict(unwritten.values())
         if to is Target.PYTHON:
-            from cpln_components.codegen.program import as_program, what_to_set
+            from cpln_components.codegen.program import as_program
 
-            written = as_program(objects, org=org, reveal=reveal, adopt=True)
-            if set_config is None:
-                written.notes += what_to_set(written.settings, live_in=org)
-            else:
-                stack_config.store(written.settings, set_config, progress)
+            written = as_program(objects, org=org, reveal=reveal, adopt=True, additions=live.additions)
+            settle_secrets(written, set_config, progress, live_in=org)
         elif to is Target.CRD:
             written = left_out(reasons, as_custom_resources(objects, org=org, namespace=namespace))
         else:
             written = left_out(reasons, as_manifests(objects))
-    if live.owners:
-        stacks = ", ".join(sorted(live.owners))
-        written.notes.append(f"Pulumi already holds some of these ({stacks}). Deploy keep=True there first.")
-    written.notes.append(f"Exported {counted(len(objects), 'object')}.")
-    deliver(written, output, private=reveal and any(item.secret_paths for item in objects))
+    written.notes += live.notes(unwritten.keys())
+    count = len(objects) + sum(each.objects for each in live.additions)
+    written.notes.append(f"Exported {counted(count, 'object')}.")
+    holds_secrets = any(item.secret_paths for item in objects) or bool(helm_release and live.additions)
+    deliver(written, output, private=reveal and holds_secrets)
+
+
+def _the_org(given: str | None, state: "OldState | None") -> str:
+    named = state.orgs if state else []
+    if given and named and given not in named:
+        raise typer.BadParameter(
+            f"the state holds nothing of it, only of {', '.join(named)}", param_hint="--org"
+        )
+    if given or len(named) == 1:
+        return given or named[0]
+    several = f", since the state has several: {', '.join(named)}" if named else ""
+    raise typer.BadParameter(f"name the org to read{several}", param_hint="--org")
+
+
+def _read(
+    client: "Client",
+    org: str,
+    source: "OldState | list[str] | None",
+    selection: "Selection",
+    to: Target,
+    reveal: bool,
+    progress: Callable[[str], None],
+) -> "Export":
+    """`source` is another tool's state, or the names of Helm releases. Without one, the org is listed."""
+    from cpln_components.codegen.live import read_live
+
+    if not source:
+        return read_live(client, org, selection, reveal=reveal, progress=progress)
+    # These import Pulumi, which a plain export to YAML does without.
+    from cpln_components.codegen.from_state import StateExport
+    from cpln_components.codegen.helm import read_releases
+
+    as_python = to is Target.PYTHON
+    if isinstance(source, list):
+        return read_releases(client, org, source, as_python=as_python, reveal=reveal, progress=progress)
+    return StateExport(client, org, source, selection, progress).read(as_python=as_python, reveal=reveal)
 
 
 def _selectors(texts: list[str] | None, hint: str) -> list["Selector"]:

@@ -63,7 +63,14 @@ SetConfig = Annotated[
 ]
 
 
+Force = Annotated[
+    bool, typer.Option("--force", help="python: replace a program that someone else wrote or edited.")
+]
+
+
 def check_options(to: Target, *, namespace: str | None, set_config: str | None, reveal: bool) -> None:
+    from cpln_components.codegen.stack_config import check_pulumi
+
     if namespace and to is not Target.CRD:
         raise typer.BadParameter("it is only for --to crd", param_hint="--namespace")
     if set_config is not None and to is not Target.PYTHON:
@@ -72,6 +79,40 @@ def check_options(to: Target, *, namespace: str | None, set_config: str | None, 
         raise typer.BadParameter(
             "--reveal puts the values in the program; choose one", param_hint="--set-config"
         )
+    if set_config is not None:
+        check_pulumi()
+
+
+def check_replaceable(output: Path | None, to: Target, force: bool) -> None:
+    """Stops before any work if the output would replace somebody's own program."""
+    from cpln_components.codegen.stamp import is_ours
+
+    if output is None or to is not Target.PYTHON or force or not output.exists():
+        return
+    try:
+        program = output.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise CplnError(f"Could not read {output}: {error.strerror}.") from None
+    if not is_ours(program):
+        typer.echo(
+            f"{output} was not written by cpln-components, or has been edited since. Choose another file, or "
+            "add --force to replace it.",
+            err=True,
+        )
+        raise typer.Exit(2)
+
+
+def settle_secrets(
+    written: "Written", stack: str | None, progress: Callable[[str], None], *, live_in: str | None = None
+) -> None:
+    """Stores a program's secret values in the stack's config or, without a stack, says how to."""
+    from cpln_components.codegen import stack_config
+    from cpln_components.codegen.program import what_to_set
+
+    if stack is None:
+        written.notes += what_to_set(written.settings, live_in=live_in)
+    else:
+        stack_config.store(written.settings, stack, progress)
 
 
 @contextmanager
@@ -96,19 +137,20 @@ def deliver(written: "Written", output: Path | None, *, private: bool) -> None:
         sys.stdout.write(written.text)
         sys.stdout.flush()
     else:
-        try:
-            _replace(output.resolve(), written.text, private)
-        except OSError as error:
-            raise CplnError(f"Could not write {output}: {error.strerror}.") from None
+        write_file(output, written.text, private=private)
     for note in written.notes:
         typer.echo(note, err=True)
     if private:
         typer.echo("The output holds secret values. Keep it out of version control.", err=True)
 
 
-def _replace(path: Path, text: str, private: bool) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cpln-") as folder:
-        draft = Path(folder, path.name)
-        draft.touch(0o600 if private else 0o666)
-        draft.write_text(text, encoding="utf-8", newline="\n")
-        draft.replace(path)
+def write_file(path: Path, text: str, *, private: bool = False) -> None:
+    real = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=real.parent, prefix=".cpln-") as folder:
+            draft = Path(folder, real.name)
+            draft.touch(0o600 if private else 0o666)
+            draft.write_text(text, encoding="utf-8", newline="\n")
+            draft.replace(real)
+    except OSError as error:
+        raise CplnError(f"Could not write {path}: {error.strerror}.") from None

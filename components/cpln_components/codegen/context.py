@@ -4,45 +4,52 @@ import builtins
 import keyword
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from cpln_components.codegen.objects import Declared, Setting
+from cpln_components.codegen.parameters import renamed
 from cpln_components.codegen.syntax import Code, call
 from cpln_components.codegen.tags import SharedTags
 from cpln_components.models.links import Link, split_link
 from cpln_components.models.marks import SECRET
 from cpln_components.models.shapes import Shape, fields_of
 from cpln_components.models.stored import form_of, item_of
-from cpln_components.models.values import Path
+from cpln_components.models.values import Path, dotted
 
 ORG = Code("org")
 _RESERVED = {"org", "gvc", "config", "models", "pulumi", *keyword.kwlist, *keyword.softkwlist, *dir(builtins)}
 _LONGEST_VARIABLE = 40
 
 
-def link_of(item: Declared) -> Link:
-    return Link(item.kind.name, item.name, item.gvc)
-
-
 class Context:
-    def __init__(self, objects: Sequence[Declared], *, org: str | None, reveal: bool) -> None:
-        self.org, self.reveal = org, reveal
-        self.objects = {link_of(item): item for item in objects}
+    """`parameters` and `taken` are the `parameters` and `variables` of the program's `Opening`."""
+
+    def __init__(
+        self,
+        objects: Sequence[Declared],
+        *,
+        org: str | None,
+        reveal: bool,
+        parameters: Mapping[str, str],
+        taken: Iterable[str],
+    ) -> None:
+        self.org, self.reveal, self._parameters = org, reveal, parameters
+        self.objects = {item.link: item for item in objects}
         self.foreign_gvcs = list(
             dict.fromkeys(
                 o.gvc for o in objects if o.kind.in_gvc and Link("gvc", o.gvc or "") not in self.objects
             )
         )
         """Those that hold objects without being declared. None is the one that the stack's config names."""
-        self.variables = _variables(
-            [*(Link("gvc", name) for name in self.foreign_gvcs if name), *self.objects]
-        )
+        links = [*(Link("gvc", name) for name in self.foreign_gvcs if name), *self.objects]
+        self.variables = _variables(links, parameters, {*_RESERVED, *parameters.values(), *taken})
         self.declared: set[Link] = set()
         self.used: set[Link] = set()
         self.imports = {"Org"}
         self.tags = SharedTags(objects)
         self.settings: list[Setting] = []
+        self._keys: set[str] = set()
 
     def named(self, name: str) -> str:
         """A name of the library, which the program then imports."""
@@ -76,7 +83,7 @@ class Context:
     def value(self, value: Any, shape: Shape, user: Declared, path: Path) -> Any:
         """Plain data as the typed models that give it."""
         if SECRET in shape.marks and not self.reveal:
-            return self.setting(user, path)
+            return self.secret_field(user, path, value)
         if path == ("tags",):
             return self.tags.written(value)
         form = form_of(value, shape)
@@ -100,11 +107,17 @@ class Context:
         extra = {key: value for key, value in data.items() if key not in known}
         return keywords | ({"extra": extra} if extra else {})
 
-    def setting(self, user: Declared, path: Path) -> Any:
+    def secret_field(self, user: Declared, path: Path, value: Any) -> Any:
         words = [user.kind.name, user.gvc, user.name, *(() if path == ("data",) else path[-1:])]
-        stem = "-".join(str(word) for word in words if word)
-        key = _unused(stem, "-", {setting.key for setting in self.settings})
-        self.settings.append(Setting(key, user, path))
+        about = renamed(f"{dotted(path)} of {user.title}", self._parameters)
+        return self.setting([word for word in words if word], value, about, user)
+
+    def setting(self, words: Iterable[object], value: Any, about: str, of: Declared | None = None) -> Any:
+        """Reads a secret value from the stack's config, under a key that is made of `words`."""
+        stem = re.sub(r"[^-.\w]", "-", renamed("-".join(map(str, words)), self._parameters), flags=re.ASCII)
+        key = _unused(stem, "-", self._keys)
+        self._keys.add(key)
+        self.settings.append(Setting(key, value, about, of))
         return call("config.require_secret_object", key)
 
     def _text_for(self, text: str, user: Declared) -> Any:
@@ -116,14 +129,13 @@ class Context:
         return text
 
 
-def _variables(links: Sequence[Link]) -> dict[Link, str]:
+def _variables(links: Sequence[Link], parameters: Mapping[str, str], taken: set[str]) -> dict[Link, str]:
     """An object's own name where that is clear, and else with its kind, its GVC or a number."""
     namesakes = Counter((link.kind, link.name) for link in links)
-    taken = set(_RESERVED)
     variables = {}
     for link in links:
         words = f"{link.gvc}_{link.name}" if link.gvc and namesakes[link.kind, link.name] > 1 else link.name
-        stem = re.sub("[^a-z0-9]+", "_", words.lower())[:_LONGEST_VARIABLE].strip("_")
+        stem = re.sub("[^a-z0-9]+", "_", renamed(words, parameters).lower())[:_LONGEST_VARIABLE].strip("_")
         is_clear = link.kind in ("gvc", "workload") or link.kind in stem
         if stem in taken or not is_clear or len(stem) == 1:
             stem = f"{stem}_{link.kind}"

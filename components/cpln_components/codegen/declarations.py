@@ -74,7 +74,7 @@ def _secret(item: Declared, context: Context) -> tuple[str, list[Any], Arguments
     """The constructor, its arguments before `org`, and those after."""
     type_, data = item.data["type"], item.data["data"]
     if not context.reveal:
-        data = context.setting(item, ("data",))
+        data = context.secret_field(item, ("data",), data)
     constructor = f"Secret.{type_.replace('-', '_')}"
     if type_ in ("dictionary", "docker", "gcp", "azure-sdk"):
         return constructor, [data], {}
@@ -146,20 +146,25 @@ def _domain(item: Declared, context: Context) -> Arguments:
     ports = rest.get("spec", "ports") or []
     routes = ports[0].get("routes", ()) if len(ports) == 1 else ()
     by_prefix = {route.get("prefix", "/"): route for route in routes}
-    simple = all(
-        route.keys() <= _SIMPLE_ROUTE and context.find(route["workloadLink"], item) for route in routes
-    )
+    simple = all(is_simple_route(route) and context.find(route["workloadLink"], item) for route in routes)
     if not routes or not simple or len(by_prefix) < len(routes):
         return _joined({}, rest, item, context)
     rest.take("spec", "ports", 0, "routes")
-    shortcuts = {prefix: _route(route, item, context) for prefix, route in by_prefix.items()}
+    shortcuts = {
+        prefix: route_to(context.object_for(route["workloadLink"], item), route, context)
+        for prefix, route in by_prefix.items()
+    }
     return _joined({"routes": shortcuts}, rest, item, context)
 
 
-def _route(route: dict[str, Any], item: Declared, context: Context) -> Any:
+def is_simple_route(route: dict[str, Any]) -> bool:
+    """Whether `routes=` can say all of it."""
+    return route.keys() <= _SIMPLE_ROUTE
+
+
+def route_to(workload: Any, route: dict[str, Any], context: Context) -> Any:
     names = {"replacePrefix": "replace_prefix", "port": "port", "hostPrefix": "host_prefix"}
     options = {name: route[api] for api, name in names.items() if api in route}
-    workload = context.object_for(route["workloadLink"], item)
     return call(context.named("Route"), workload, **options) if options else workload
 
 

@@ -1,18 +1,18 @@
 """Reading an org, a GVC or single objects as the shortest declarations that give them. It only reads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
 from cpln_components.client import ApiError, Client, NotFound
-from cpln_components.codegen.objects import Declared, ScopeNeeded
+from cpln_components.codegen.objects import Addition, Declared, ScopeNeeded
 from cpln_components.errors import CplnError
-from cpln_components.models.cluster_names import OWNER_TAG
 from cpln_components.models.compare import minimal
 from cpln_components.models.kinds import KINDS, Kind
-from cpln_components.models.links import parse_link
+from cpln_components.models.links import Link, parse_link
+from cpln_components.models.managers import is_release_secret, manager_of, without_ownership_marks
 from cpln_components.models.reading import nearest
 
 _CALLS_AT_ONCE = 8
@@ -40,32 +40,42 @@ class Selector(NamedTuple):
             raise ValueError(f"{text!r} is not KIND or KIND/NAME; give a GVC with --gvc")
         return cls(KINDS[kind], name or None)
 
-    def covers(self, live: dict[str, Any]) -> bool:
-        return live["kind"] == self.kind.name and self.name in (None, live["name"])
+    def covers(self, link: Link) -> bool:
+        return link.kind == self.kind.name and self.name in (None, link.name)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The part of an org that a call asks for. With no field set, it is all."""
+
+    gvc: str | None = None
+    only: Sequence[Selector] = ()
+    exclude: Sequence[Selector] = ()
+
+    def covers(self, link: Link) -> bool:
+        its_gvc = link.name if link.kind == "gvc" else link.gvc
+        if any(each.covers(link) for each in self.exclude) or (self.gvc and its_gvc not in (None, self.gvc)):
+            return False
+        return any(each.covers(link) for each in self.only) if self.only else self.gvc in (None, its_gvc)
 
 
 @dataclass
 class Export:
-    objects: list[Declared] = field(default_factory=list)
-    owners: set[str] = field(default_factory=set)
-    """The Pulumi stacks that hold some of them already."""
+    objects: list[Declared]
+    notes: Callable[[Collection[Link]], list[str]]
+    """What to know about their old owners, given the objects that the output could not take."""
+    additions: list[Addition] = field(default_factory=list)
 
 
 def read_live(
-    client: Client,
-    org: str,
-    *,
-    gvc: str | None = None,
-    only: Sequence[Selector] = (),
-    exclude: Sequence[Selector] = (),
-    reveal: bool = False,
-    progress: Callable[[str], None] = lambda _: None,
+    client: Client, org: str, selection: Selection, *, reveal: bool, progress: Callable[[str], None]
 ) -> Export:
-    """Everything in the org, or the GVC with what is in it, or `only` what is selected."""
+    """Everything in the org, or the GVC with what is in it, or only what is selected."""
+    gvc, only = selection.gvc, selection.only
     for selector in only:
         if selector.name and selector.kind.in_gvc and not gvc:
             raise ScopeNeeded(f"{selector.kind.name} {selector.name} lives in a GVC. Give --gvc.")
-    _check_access(client, org)
+    check_access(client, org)
     if gvc:  # a list in a GVC that isn't there may come back empty instead of failing
         _get(client, KINDS["gvc"], org, gvc, None)
     kinds = [kind for kind in KINDS.values() if not gvc or kind.in_gvc or kind.name == "gvc"]
@@ -73,24 +83,68 @@ def read_live(
         (live["kind"], live.get("gvc"), live["name"]): live
         for selector in only or map(Selector, kinds)
         for live in _selected(client, org, gvc, selector, progress)
-        if not any(unwanted.covers(live) for unwanted in exclude)
+        if not any(unwanted.covers(Link(live["kind"], live["name"])) for unwanted in selection.exclude)
     }
-    objects = list(found.values())
+    named = {each.name for each in only if each.kind.name == "secret"}
+    objects = [live for live in found.values() if not is_release_secret(live) or live["name"] in named]
+    notes = [*stack_notes(objects), *_other_tools(objects)]
+    if passed_over := len(found) - len(objects):
+        notes.append(f"Left out the secrets in which Helm records its releases ({passed_over}).")
+    return Export(as_declared(client, org, objects, reveal=reveal, progress=progress), lambda _: notes)
+
+
+def as_declared(
+    client: Client, org: str, objects: list[dict[str, Any]], *, reveal: bool, progress: Callable[[str], None]
+) -> list[Declared]:
     if reveal:
         objects = _revealed(client, org, objects, progress)
-    owners = {
-        str(tag).partition(":")[0] for live in objects if (tag := (live.get("tags") or {}).get(OWNER_TAG))
-    }
     declared = [
-        Declared(_maps_sorted(minimal(live, org=org)), keep=True, has_keys=bool(live.get("keys")))
+        Declared(
+            _maps_sorted(minimal(without_ownership_marks(live), org=org)),
+            keep=True,
+            has_keys=bool(live.get("keys")),
+        )
         for live in objects
     ]
-    return Export(
-        [item for item in declared if item.kind.name != "org" or item.data.keys() > _IDENTIFYING], owners
-    )
+    return [item for item in declared if item.kind.name != "org" or item.data.keys() > _IDENTIFYING]
 
 
-def _check_access(client: Client, org: str) -> None:
+def stack_notes(objects: list[dict[str, Any]]) -> Iterator[str]:
+    """Says so if a stack of this library owns some of the objects."""
+    stacks = sorted({each.name for each in map(manager_of, objects) if each and each.tool == "pulumi"})
+    if stacks:
+        yield f"Pulumi already holds some of these ({', '.join(stacks)}). Deploy keep=True there first."
+
+
+def _other_tools(objects: list[dict[str, Any]]) -> Iterator[str]:
+    for manager in sorted(set(filter(None, map(manager_of, objects)))):
+        if manager.tool != "pulumi":
+            option = "--from-state FILE" if manager.tool == "terraform" else f"--helm-release {manager.name}"
+            yield (
+                f"{manager} manages some of these, and would still delete or overwrite them. With {option}, "
+                "this command prints how to make it let go."
+            )
+
+
+def find_all(
+    client: Client, org: str, links: Sequence[Link], progress: Callable[[str], None]
+) -> dict[Link, dict[str, Any]]:
+    """Those of the objects that exist. Each is asked for by name, since a list may leave some out."""
+    found = {}
+    with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+        for link, live in zip(links, pool.map(client.find, (link.full(org) for link in links)), strict=True):
+            if live is not None:
+                found[link] = _placed(KINDS[link.kind], live, link.gvc)
+                progress(f"objects: {len(found)}")
+    return found
+
+
+def is_declarable(live: dict[str, Any]) -> bool:
+    """Of the objects that are built in, only a location has settings to declare."""
+    return live["kind"] == "location" or not _is_built_in(live)
+
+
+def check_access(client: Client, org: str) -> None:
     try:
         _get(client, KINDS["org"], org, org, None)
     except ApiError as error:
@@ -109,7 +163,7 @@ def _selected(
         if kind.name == "org" and name != org:
             raise ScopeNeeded(f"org/{name} is not the org given with --org. Write just `org`.")
         live = _get(client, kind, org, name, gvc)
-        if _is_built_in(live) and kind.name != "location":
+        if not is_declarable(live):
             raise CplnError(f"{kind.name} {name} is built in, and can't be declared. Leave it out.")
         yield live
         return

@@ -1,18 +1,23 @@
 """What goes into a conversion, and what comes out."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from cpln_components.codegen.syntax import Brackets
 from cpln_components.errors import CplnError
 from cpln_components.manifests import Manifest
 from cpln_components.models.base import Resource, to_api
 from cpln_components.models.cluster_names import OWNER_TAG
 from cpln_components.models.kinds import KINDS, Kind
+from cpln_components.models.links import Link
 from cpln_components.models.marks import SECRET
 from cpln_components.models.shapes import Shape, fields_of, shape_of
 from cpln_components.models.stored import form_of, is_server_tag, item_of
 from cpln_components.models.values import Path
+
+if TYPE_CHECKING:
+    from cpln_components.codegen.context import Context
 
 
 class ScopeNeeded(CplnError):
@@ -29,6 +34,12 @@ class Declared:
     """A live service account with keys, which no declaration holds."""
     model: Resource | None = field(default=None, repr=False, compare=False)
     """The object as it was read and found valid. None until it has been."""
+    condition: str = ""
+    """Python that says whether a stack declares it. Empty if all do."""
+    in_every_stack: bool = True
+    """Whether every stack declares it, or another object in its place, so that later ones can refer to it."""
+    derives_access: bool = False
+    """A workload that is to get a policy for its secrets, where its source has none for it."""
 
     @property
     def kind(self) -> Kind:
@@ -43,6 +54,10 @@ class Declared:
         return self.data.get("gvc") if self.kind.in_gvc else None
 
     @property
+    def link(self) -> Link:
+        return Link(self.kind.name, self.name, self.gvc)
+
+    @property
     def title(self) -> str:
         return f"{self.kind.name} {self.gvc}/{self.name}" if self.gvc else f"{self.kind.name} {self.name}"
 
@@ -55,12 +70,26 @@ class Declared:
 
 
 @dataclass(frozen=True)
+class Addition:
+    """A statement that declares something other than one object. It follows all objects."""
+
+    heading: str
+    write: Callable[["Context"], Brackets]
+    objects: int = 0
+    """How many whole objects it stands for."""
+
+
+@dataclass(frozen=True)
 class Setting:
     """A secret value that a program reads from its stack's config, as JSON."""
 
     key: str
-    of: Declared
-    path: Path
+    value: Any = field(repr=False)
+    """`UNKNOWN` if it was not revealed."""
+    about: str
+    """What it is, for a message."""
+    of: Declared | None = None
+    """The object that it is a field of, unless it is a value of a chart."""
 
 
 @dataclass

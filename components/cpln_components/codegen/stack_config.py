@@ -1,19 +1,21 @@
 """Storing the secret values that a program needs in its stack's config, where Pulumi encrypts them."""
 
 import json
+import shutil
 import subprocess
 from collections.abc import Callable, Iterable
-from functools import reduce
-from operator import getitem
-from typing import Any
 
 from cpln_components.codegen.objects import Setting
 from cpln_components.errors import CplnError
 
 
 def value_of(setting: Setting) -> str:
-    held: Any = setting.of.data
-    return json.dumps(reduce(getitem, setting.path, held))
+    return json.dumps(setting.value)
+
+
+def check_pulumi() -> None:
+    if not shutil.which("pulumi"):
+        raise CplnError("--set-config needs the pulumi command. Install it, or put it on PATH.")
 
 
 def store(settings: Iterable[Setting], stack: str, progress: Callable[[str], object]) -> None:
@@ -28,10 +30,7 @@ def store(settings: Iterable[Setting], stack: str, progress: Callable[[str], obj
             f"--stack={stack}",
             setting.key,
         ]
-        try:
-            done = subprocess.run(command, input=value_of(setting), text=True, capture_output=True)
-        except FileNotFoundError:
-            raise CplnError("--set-config needs the pulumi command. Install it, or put it on PATH.") from None
+        done = subprocess.run(command, input=value_of(setting), text=True, capture_output=True)
         if done.returncode:
             cause = " ".join(done.stderr.split()).removeprefix("error: ")
             raise CplnError(f"Could not set {setting.key} in stack {stack}: {cause}")

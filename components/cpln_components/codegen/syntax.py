@@ -34,8 +34,10 @@ def call(function: str, /, *arguments: Any, **keywords: Any) -> Brackets:
     return Brackets(f"{function}(", tuple(items), ")")
 
 
-def statement(value: Any, *, assigned_to: str | None = None) -> str:
-    return "\n".join(_lines(f"{assigned_to} = " if assigned_to else "", value, "", ""))
+def statement(value: Any, *, assigned_to: str | None = None, indented: bool = False) -> str:
+    return "\n".join(
+        _lines(f"{assigned_to} = " if assigned_to else "", value, _INDENT if indented else "", "")
+    )
 
 
 def import_from(module: str, names: Iterable[str]) -> str:

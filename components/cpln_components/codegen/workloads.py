@@ -194,7 +194,7 @@ def _no_extras(item: Declared, context: Context) -> dict[str, Any]:
     if spec.get("type") in ("stateful", "cron") and in_several and not is_placed:
         arguments["only_in"] = "all"
     inherits = gvc and any(each.get("inheritEnv") for each in spec.get("containers") or ())
-    if _uses_secrets(item) or (gvc and inherits and _uses_secrets(gvc)):
+    if not item.derives_access and (_uses_secrets(item) or (gvc and inherits and _uses_secrets(gvc))):
         arguments["grant"] = False
     return arguments
 

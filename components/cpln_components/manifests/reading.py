@@ -84,6 +84,14 @@ def read_manifests(
     return scan.manifests
 
 
+def read_rendered(file: str, render: Callable[[bytes], bytes], *, gvc: str, allow_unknown: bool) -> Scan:
+    """The objects and warnings of a template that `render` fills in, or else `InvalidManifests`."""
+    scan = _in_order(_read([file], _Reading(None, gvc, allow_unknown, {}, render=render), together=True))
+    if scan.errors:
+        raise InvalidManifests(scan.errors)
+    return scan
+
+
 def scan_manifests(
     paths: Paths,
     *,
@@ -112,6 +120,7 @@ class _Reading:
     allow_unknown: bool
     waive: WaiversByObject
     invalid: list[Entry] = field(default_factory=list)
+    render: Callable[[bytes], bytes] = bytes
 
 
 def _read(paths: Paths, reading: _Reading, *, together: bool) -> Scan:
@@ -145,9 +154,8 @@ def _in_order(scan: Scan) -> Scan:
 def _scan_file(scan: Scan, file: str, reading: _Reading) -> int:
     """Adds one file to the scan, and counts its objects and errors."""
     try:
-        found = [
-            item for document in parse_documents(read_file(file), file) for item in entries_of(document, file)
-        ]
+        documents = parse_documents(reading.render(read_file(file)), file)
+        found = [item for document in documents for item in entries_of(document, file)]
     except InvalidManifests as error:
         found = list(error.findings)
     entries = [item for item in found if isinstance(item, Entry)]

@@ -1,0 +1,95 @@
+"""`cpln-components convert` for a control-plane-flow project: the program, and its stacks' files."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import typer
+
+from cpln_components.cli.writing import deliver, working, write_file
+from cpln_components.codegen import stack_config
+from cpln_components.codegen.flow.program import Stack, convert_project
+from cpln_components.codegen.flow.project import read_project
+from cpln_components.errors import CplnError
+from cpln_components.manifests import dump_yaml
+from cpln_components.manifests.documents import parse_documents
+from cpln_components.manifests.files import read_file
+from cpln_components.models.values import Json
+
+
+def convert_flow(
+    file: Path,
+    *,
+    org: str | None,
+    output: Path | None,
+    reveal: bool,
+    set_config: str | None,
+    allow_unknown: bool,
+) -> None:
+    project = read_project(file, org=org, allow_unknown=allow_unknown)
+    written, stacks = convert_project(project, reveal=reveal)
+    if set_config is not None:
+        _store_secrets(stacks, set_config)
+    holds_secrets = any(item.secret_paths for objects in project.templates.values() for item in objects)
+    deliver(written, output, private=reveal and holds_secrets)
+    if output:
+        name = re.sub(r"[^-\w.]", "-", file.resolve().parent.parent.name, flags=re.ASCII) or "apps"
+        _write_if_new(output.with_name("Pulumi.yaml"), {"name": name, "runtime": "python"})
+        for stack in stacks:
+            _write_if_new(_stack_file(output, stack), {"config": stack.config})
+    typer.echo("In the program's folder, make a stack for each app:", err=True)
+    unstored = False
+    for stack in stacks:
+        stored = _config_in(_stack_file(output, stack)) if output else {}
+        stack.secrets = [each for each in stack.secrets if each.key not in stored]
+        unstored = unstored or bool(stack.secrets)
+        for command in _commands(stack, stored):
+            typer.echo(f"  {command}", err=True)
+    if unstored:
+        typer.echo("To store the templates' secret values, run this again with --set-config STACK.", err=True)
+
+
+def _store_secrets(stacks: list[Stack], name: str) -> None:
+    chosen = next((stack for stack in stacks if stack.name == name.rpartition("/")[2]), None)
+    if chosen is None:
+        names = ", ".join(stack.name for stack in stacks)
+        raise typer.BadParameter(f"name the stack of one app: {names}", param_hint="--set-config")
+    with working() as progress:
+        stack_config.store(chosen.secrets, name, progress)
+    chosen.secrets = []
+
+
+def _stack_file(program: Path, stack: Stack) -> Path:
+    return program.with_name(f"Pulumi.{stack.name}.yaml")
+
+
+def _write_if_new(path: Path, content: Json) -> None:
+    """A file that exists may hold secrets and their key, so it is never replaced."""
+    if not path.exists() and not path.with_suffix(".yml").exists():
+        write_file(path, dump_yaml([content]))
+        typer.echo(f"Wrote {path}.", err=True)
+
+
+def _config_in(path: Path) -> Json:
+    """A stack file's config, without the project's name in its keys. It is empty if it cannot be read."""
+    try:
+        (document,) = parse_documents(read_file(str(path)), str(path))
+        return {key.rpartition(":")[2]: value for key, value in document.data["config"].items()}
+    except (CplnError, ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _commands(stack: Stack, stored: Json) -> Iterator[str]:
+    """Those that make the stack, and set what `stored` lacks."""
+    yield f"pulumi stack select --create {stack.name}"
+    for key, value in stack.config.items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        if stored.get(key) not in (value, text):
+            yield shlex.join(["pulumi", "config", "set", "--plaintext", key, text])
+    for key in stack.unset:
+        if key not in stored:
+            yield f"pulumi config set {key} {f'{stack.name}:TAG' if key == 'image' else key.upper()}"
+    for setting in stack.secrets:
+        yield f"pulumi config set --secret {setting.key}  # {setting.about}, as JSON"
