@@ -51,6 +51,18 @@ def test_a_failure_carries_the_containers_message_in_its_location(org):
     assert (failed["ready"], failed["versions"][0]["containers"]["main"]["message"]) == (False, "boom")
 
 
+@pytest.mark.parametrize(("workload", "outcome"), [("api", (False, "boom")), ("other", (True, ""))])
+def test_a_behaviour_can_be_confined_to_one_workload(org, workload, outcome):
+    org.control.set_image_behaviour(org.name, "bad", "fail", message="boom", delay_s=0, workload=workload)
+    org.workload("bad")
+
+    def seen():
+        status = processed(org)[0]
+        return status["ready"], status["message"]
+
+    org.until(lambda: seen() == outcome)
+
+
 def test_what_is_ready_stays_ready_when_its_image_goes_bad(org):
     org.workload()
     processed(org)

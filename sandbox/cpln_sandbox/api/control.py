@@ -186,24 +186,27 @@ class ApiControl:
         message: str | None = None,
         delay_s: float = START_S,
         location: str | None = None,
+        workload: str | None = None,
         logs: Sequence[str] = (),
         exit_code: int = 1,
         reason: str = "Error",
     ) -> None:
         """Decide what containers of `image` do after `delay_s`, in rollouts and in runs of a job.
 
-        `message` is the container's; `location` confines it to one. A version that is ready stays ready.
+        `message` is the container's. `location` confines it to one, and `workload` to those of that name.
+        A version that is ready stays ready.
         A container prints `logs` each time it starts. With "fail" it is never ready. With "crash" it ends
         with `exit_code` and `reason`, and a workload's is restarted again and again. "flap" is the same,
         but the workload's container is reported as ready, as one without a probe is between its crashes.
         """
-        behaviour = {"outcome": outcome, "message": message, "delay_s": delay_s, "location": location}
+        behaviour = {"outcome": outcome, "message": message, "delay_s": delay_s}
+        where = {"location": location, "workload": workload}
         ending = {
             "logs": [logs] if isinstance(logs, str) else list(logs),
             "exit_code": exit_code,
             "reason": reason,
         }
-        self._call("set_image_behaviour", org=org, image=image, **behaviour, **ending)
+        self._call("set_image_behaviour", org=org, image=image, **behaviour, **where, **ending)
 
     def add_txt_record(self, host: str, value: str) -> None:
         """Publish a record in the sandbox's DNS, where domains' ownership is checked."""

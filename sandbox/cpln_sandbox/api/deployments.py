@@ -48,7 +48,8 @@ def roll_out(org: Org, workload: Entry) -> None:
 
 
 def _launch(org: Org, workload: Entry, body: Json, images: dict[str, str]) -> Launch:
-    launch = Launch(body["version"], images, secrets_used(org, workload.at, body), identity_of(body))
+    secrets = secrets_used(org, workload.at, body)
+    launch = Launch(workload.at.name, body["version"], images, secrets, identity_of(body))
     launch.unreadable = why_unreadable(org, launch.identity, launch.secrets)
     if launch.unreadable:
         org.stalled.append((workload, launch))

@@ -35,6 +35,7 @@ class Behaviour:
     message: str | None = None
     delay_s: float = START_S
     location: str | None = None
+    workload: str | None = None
     logs: Sequence[str] = ()
     exit_code: int = 1
     reason: str = "Error"
@@ -60,6 +61,7 @@ class Hold:
 class Launch:
     """A set of containers, started at one moment: a version of a workload, or one run of a job."""
 
+    workload: str
     version: int
     images: dict[str, str]
     secrets: frozenset[Address]
@@ -89,7 +91,8 @@ class Launch:
 
     def _behaviour(self, image: str, location: str, behaviours: Behaviours) -> Behaviour:
         behaviour = self.settled.get(location, behaviours).get(image, Behaviour())
-        return behaviour if behaviour.location in (None, location) else Behaviour()
+        applies = behaviour.location in (None, location) and behaviour.workload in (None, self.workload)
+        return behaviour if applies else Behaviour()
 
     def attempts(self, location: str, behaviours: Behaviours) -> Iterator[tuple[str, Behaviour, list[float]]]:
         """Each container, and the moments at which it has come to its outcome. Only a crash repeats."""
