@@ -24,6 +24,7 @@ from cpln_components.models.mistakes import refuse_mistakes
 from cpln_components.models.shortcut_faults import Shortcuts, naming_shortcuts
 from cpln_components.models.values import Json
 from cpln_components.routes import lookups
+from cpln_components.routes.adoption import announce_adoption
 from cpln_components.routes.claims import warn_if_gvc_may_go
 from cpln_components.routes.declaration import Declaration
 from cpln_components.routes.earlier import COMPONENT
@@ -130,6 +131,8 @@ class Object(pulumi.ComponentResource):
         if check:
             declaration.checks.append(lambda _: check())
         declaration.checks.append(lambda model: check_at_preview(declaration, model, access))
+        if lifecycle.adopt:
+            declaration.checks.append(lambda _: announce_adoption(access, declaration, self))
         if lifecycle.keep and declaration.gvc:
             declaration.checks.append(lambda _: warn_if_gvc_may_go(access, declaration))
         if declaration.kind.name in SHARED_FIELD and not shared:
