@@ -1,4 +1,4 @@
-"""What all models share: construction, and the way to and from the API's plain data."""
+"""The base classes of all models, and the conversion of models to and from the API's plain data."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -37,7 +37,10 @@ SERVER_FIELDS = frozenset({"kind", "id", "version", "created", "lastModified", "
 
 
 def _showable(value: object, shape: Shape) -> bool:
-    """A part hides its own secrets, but raw data that stands in a part's place cannot."""
+    """Whether a value may appear in a `repr`.
+
+    A model hides its own secrets, but raw data given in place of a model cannot, so such data is never shown.
+    """
     if shape.hidden or shape.form == "scalar" or pending(value):
         return not shape.hidden
     if shape.form == "list" and isinstance(value, list):
@@ -48,7 +51,10 @@ def _showable(value: object, shape: Shape) -> bool:
 
 
 class Model(BaseModel):
-    """A part of an object. It is checked with the object it is put in, so all faults come together."""
+    """A nested part of an object.
+
+    It is validated only with the whole object, so that all faults are reported together.
+    """
 
     model_config = ConfigDict(frozen=True, defer_build=True, protected_namespaces=())
 
@@ -58,12 +64,12 @@ class Model(BaseModel):
     read_only: ClassVar[frozenset[str]] = frozenset()
     """Fields that the server writes. They are dropped on reading."""
     switch: ClassVar[bool] = False
-    """Whether being there at all turns something on, so that an empty one differs from none."""
+    """Whether the model's mere presence turns a feature on, so that an empty model differs from none."""
 
     extra: Mapping[str, Any] | None = None
     """Fields newer than this release, in API spelling. They are sent as they are, unchecked."""
 
-    if not TYPE_CHECKING:  # type checkers derive the signature from the fields
+    if not TYPE_CHECKING:  # Type checkers derive the signature from the fields.
 
         def __init__(self, /, **values):
             self._take(values)
@@ -72,7 +78,10 @@ class Model(BaseModel):
         Reader(judge=False).fill(self, values)
 
     def rules(self) -> Iterable[Fault]:
-        """Faults that span fields, with paths relative to this model. Any field may be pending."""
+        """Yields the faults that involve several fields, with paths relative to this model.
+
+        Any field may still be an unresolved Output.
+        """
         return ()
 
     def api_value(self, name: str) -> Any:
@@ -95,7 +104,7 @@ class Model(BaseModel):
 
 
 class _LogLabel(Mark):
-    """One tag becomes a Kubernetes label, and has a label's limit."""
+    """Checks the length of the tag `cpln/logMetadata`, which becomes a Kubernetes label."""
 
     def faults(self, value: Mapping[str, Any]) -> Iterator[Fault]:
         if isinstance(text := value.get("cpln/logMetadata"), str) and len(text) > 63:
@@ -132,7 +141,7 @@ class Resource(Model):
         secret_paths: Collection[Path] = (),
         partial: bool = False,
     ) -> Self:
-        """`parse`, for a kind that is already known."""
+        """Builds this kind's model from the API's plain data. The arguments are those of `parse`."""
         resource = cls.__new__(cls)
         reader = Reader(allow_unknown=allow_unknown, secret_paths=secret_paths)
         resource._check(data, source, reader, partial)
@@ -174,7 +183,10 @@ class Status(BaseModel):
 
 
 def to_api(value: Any) -> Any:
-    """Plain dicts and lists in API spelling, holding only what was set. Pending leaves stay in place."""
+    """Converts a model to plain dicts and lists in API spelling, with only the fields that were set.
+
+    Unresolved Outputs stay in place.
+    """
     if isinstance(value, Model):
         fields = fields_of(type(value)).by_name
         data = {"kind": value.kind} if isinstance(value, Resource) else {}
@@ -204,7 +216,10 @@ def map_pending(data: Any, fn: Callable[[Any, Path], Any], path: Path = ()) -> A
 
 
 def warnings_of(resource: Resource) -> list[Fault]:
-    """What Control Plane takes, or may, but is unlikely to do what was meant. Each has an `id`."""
+    """The object's warnings: what Control Plane may accept but is unlikely to do what was meant.
+
+    Each warning has an `id`.
+    """
     reader = Reader()
     reader.fill(type(resource).__new__(type(resource)), vars(resource))
     return [fault for fault in reader.faults if fault.warning]

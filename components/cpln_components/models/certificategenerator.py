@@ -94,9 +94,9 @@ class AcmeChallenge(Model):
     one_of = (("http01", "dns01"),)
 
     http01: Opt[Annotated[AcmeHttp01, IMMUTABLE]] = None
-    """Over HTTP."""
+    """Proves the domain over HTTP."""
     dns01: Opt[AcmeDns01] = None
-    """Through DNS, which wildcard certificates need."""
+    """Proves the domain through DNS, which wildcard certificates need."""
 
 
 class AcmeAccountBinding(Model):
@@ -137,5 +137,5 @@ class CertificateGeneratorStatus(Status):
     ready: bool | None = None
     """Whether it has registered with the authority."""
     message: str | None = None
-    """Why it has not."""
+    """Why the generator has not registered."""
     last_updated: str | None = None

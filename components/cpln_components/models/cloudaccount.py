@@ -56,7 +56,7 @@ class CloudAccount(Resource):
     provider: In[Annotated[Choice[Literal["aws", "gcp", "azure", "ngs"]], IMMUTABLE]]
     """Whose cloud it is."""
     data: In[CloudAccountData]
-    """How to reach it."""
+    """How Control Plane reaches the cloud."""
 
     def rules(self) -> Iterator[Fault]:
         provider, data = known(self.provider), known(self.data)

@@ -1,4 +1,4 @@
-"""The labels, annotations and tags by which the operator and this library know an object."""
+"""The labels, annotations and tags by which the operator and this library recognize an object."""
 
 API_VERSION = "cpln.io/v1"
 OPERATOR_NAMESPACE = "controlplane"
@@ -14,5 +14,5 @@ HEALTH_ANNOTATION = "cpln.io/sync-health-status"
 HEALTH_MESSAGE_ANNOTATION = "cpln.io/sync-health-message"
 WAIVERS_ANNOTATION = "cpln-components/waivers"
 RESTORED_ANNOTATION = "cpln-components/restored"
-"""Changes when there is drift, so that a preview shows an update."""
+"""An annotation whose value changes when the object has drifted, so that a preview shows an update."""
 OWNER_TAG = "cpln.io/owner"

@@ -53,14 +53,14 @@ class _NoRepeats(Mark):
         for index, item in enumerate(value):
             try:
                 text = json.dumps(to_api(item), sort_keys=True)
-            except TypeError:  # some of it is pending
+            except TypeError:  # Part of the item is an unresolved Output.
                 continue
             if first.setdefault(text, index) != index:
                 yield Fault((index,), f"repeats entry {first[text]}", "remove it")
 
 
 NO_REPEATS = _NoRepeats()
-"""No two items of the list are the same."""
+"""Marks a list in which no two items may be the same."""
 
 
 class EnvVar(Model):
@@ -86,7 +86,7 @@ class EnvVar(Model):
 
 
 def _reference_mistake(value: str) -> str | None:
-    """How to mend a value that starts with `cpln://` and is refused. None for one that is taken."""
+    """How to fix a `cpln://` value that Control Plane refuses, or None if it accepts the value."""
     kind, _, rest = value.removeprefix("cpln://").partition("/")
     target = rest.partition("/")[0]
     if value.endswith(" "):
@@ -150,7 +150,8 @@ class Envoy(Model):
     """Files for the proxy."""
 
     def rules(self) -> Iterator[Fault]:
-        from cpln_components.models.envoy.rules import envoy_faults  # few programs need its tables
+        # Imported late, because few programs need Envoy's tables.
+        from cpln_components.models.envoy.rules import envoy_faults
 
         yield from envoy_faults(to_api(self))
 

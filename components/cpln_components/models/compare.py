@@ -1,7 +1,7 @@
-"""Whether a live object is what was declared, allowing for all that the server does to it.
+"""Compares a live object with its declaration, allowing for all that the server does to an object.
 
-Everything here works on plain data in API spelling, and is driven by the marks on the models' fields.
-A pending leaf equals anything.
+Everything here works on plain data in API spelling, and is driven by the marks on the models' fields. A value
+that is still pending (an Output or `UNKNOWN`) counts as equal to anything.
 """
 
 import re
@@ -39,14 +39,17 @@ _MOST_ROUNDS = 4
 
 @dataclass(frozen=True)
 class Difference:
-    """One real difference. `missing` is declared but not live; `added` is live only, and not a default."""
+    """One real difference between a declaration and the live object.
+
+    A `missing` field is declared but not live. An `added` field is only live, and is not a default.
+    """
 
     path: Path
     declared: Any = field(repr=False)
     live: Any = field(repr=False)
     change: _Change
     hidden: bool = field(default=False, repr=False)
-    """The values are secret data or env values, which `str()` leaves out."""
+    """Whether the values are secret data or environment values, which `str()` leaves out."""
 
     def __str__(self) -> str:
         declared, live = self._shown(self.declared), self._shown(self.live)
@@ -59,7 +62,11 @@ class Difference:
         return f"{dotted(self.path)}: differs from what is declared"
 
     def _shown(self, value: Any) -> str:
-        """Scalars and lists of them. Of an object only the name, since it may hold hidden fields."""
+        """A value as a message shows it, or empty text if it must not be shown.
+
+        Scalars and lists of scalars are shown. An object is shown by its name alone, since it may hold hidden
+        fields.
+        """
         if isinstance(value, Mapping):
             value = value.get("name")
         items = value if isinstance(value, list | tuple) else [value]
@@ -70,7 +77,10 @@ class Difference:
 
 
 class _Comparison:
-    """Walks both sides. Each method returns the declared value with the real differences taken from live."""
+    """Walks the declared and the live data together, and collects their differences in `found`.
+
+    Each method returns the declared value, with the live value in its place wherever the two really differ.
+    """
 
     def __init__(self) -> None:
         self.found: list[Difference] = []
@@ -127,7 +137,7 @@ class _Comparison:
     def field(
         self, declared: Any, live: Any, own: Field, owner: Shape, at: Place, there: Place, hidden: bool
     ) -> Any:
-        """A field that one side lacks is compared with what its absence means on that side."""
+        """Compares one field. If one side lacks the field, that side's default stands in for it."""
         shape = own.shape
         if declared is not _ABSENT and live is not _ABSENT:
             return self.value(declared, live, shape, at, there, hidden)
@@ -156,7 +166,7 @@ class _Comparison:
             longest = max(len(declared), len(live))
             pairs = [(i if i < len(declared) else None, i if i < len(live) else None) for i in range(longest)]
         whole = all(form_of(item, inner) == "scalar" for item in (*declared, *live))
-        walk = _Comparison() if whole else self  # a list of scalars differs as one value
+        walk = _Comparison() if whole else self  # A list of scalars is reported as one difference.
         merged = []
         for position, (ours, theirs) in enumerate(pairs):
             sides = _ABSENT if ours is None else declared[ours], _ABSENT if theirs is None else live[theirs]
@@ -168,7 +178,10 @@ class _Comparison:
 
 
 _NEWER = Shape(Any)
-"""A declared field that the models do not know. What the server adds below it may be its defaults."""
+"""The shape of a declared field that the models do not know.
+
+Keys that the server adds below such a field may be its defaults, so they are no difference.
+"""
 
 
 def _same(declared: Any, live: Any, shape: Shape, at: Place, there: Place) -> bool:
@@ -178,7 +191,10 @@ def _same(declared: Any, live: Any, shape: Shape, at: Place, there: Place) -> bo
 
 
 def _matched(declared: Any, live: Any, shape: Shape, at: Place, there: Place) -> list[tuple[Any, Any]]:
-    """Pairs of positions in a list whose order and repeats the server does not keep."""
+    """Pairs the positions of declared and live items, for a list that the server sorts and deduplicates.
+
+    An item without a partner is paired with None.
+    """
     inner, unique = item_of(shape), shape.mark(Unique)
 
     def keys(items: Any, place: Place) -> list[str]:
@@ -190,7 +206,8 @@ def _matched(declared: Any, live: Any, shape: Shape, at: Place, there: Place) ->
     partner = {index: first.get(key) for index, key in enumerate(ours)}
     taken = set(ours)
     spare = sorted(index for key, index in first.items() if key not in taken)
-    # What is left may hold pending leaves or fields newer than the models. Wholly pending items choose last.
+    # The items still unpaired may hold pending values or fields newer than the models, so they are compared
+    # one by one. An item that is pending as a whole matches anything, so it is paired last.
     lone = sorted((i for i in partner if partner[i] is None), key=lambda i: pending(declared[i]))
     for index in lone:
         if inner.form == "scalar" and not pending(declared[index]):
@@ -216,7 +233,7 @@ def _compare(
 ) -> tuple[dict[str, Any], list[Difference]]:
     there = _place(live, org, gvc or _place(declared, org, None).gvc)
     at = _place(declared, org, gvc or there.gvc)
-    if "gvc" not in declared or "gvc" not in live:  # either side may leave it to the context
+    if "gvc" not in declared or "gvc" not in live:  # Either side may leave its GVC unstated.
         live = {**live, "gvc": declared.get("gvc")}
     comparison = _Comparison()
     merged = comparison.value(declared, live, _shape(declared, live), at, there, False)
@@ -233,9 +250,9 @@ def differences(
 def reconciled(
     declared: Mapping[str, Any], live: Mapping[str, Any], *, org: str, gvc: str | None = None
 ) -> dict[str, Any]:
-    """The declaration, spelled as it was, with the real differences taken from the live object."""
+    """The declaration as it was written, with the live value wherever the live object really differs."""
     merged = dict(declared)
-    for _ in range(_MOST_ROUNDS):  # taking one field can change the default of another
+    for _ in range(_MOST_ROUNDS):  # Taking one live value can change the default of another field.
         merged, found = _compare(merged, live, org, gvc)
         if not found:
             break
@@ -249,7 +266,10 @@ def minimal(live: Mapping[str, Any], *, org: str) -> dict[str, Any]:
 
 
 def canonical(data: Mapping[str, Any], *, org: str, gvc: str | None = None) -> dict[str, Any]:
-    """A form in which equivalent declarations are equal. It is for comparing, not for sending."""
+    """The object in a form in which equivalent declarations are equal.
+
+    It is only for comparing, and must not be sent.
+    """
     at = _place(data, org, gvc)
     if KINDS[data["kind"]].in_gvc and at.gvc:
         data = {"gvc": at.gvc, **data}

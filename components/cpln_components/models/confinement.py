@@ -1,8 +1,9 @@
-"""A workload that runs in only some of its GVC's locations, as `only_in` declares it.
+"""The options that confine a workload to some of its GVC's locations, as `only_in` asks.
 
-Control Plane drops a location that was suspended and then resumed from the service discovery of the other
-locations, until the workload is created anew. So `only_in` scales the other locations to zero. Workloads that
-it once confined by suspending them are still running, and those must never be resumed.
+When a location is suspended and then resumed, Control Plane drops it from the other locations' service
+discovery until the workload is created again. So `only_in` scales the unwanted locations to zero. Earlier
+releases suspended them instead. Such workloads are still running, and their suspended locations must never be
+resumed.
 """
 
 from typing import Any
@@ -25,7 +26,7 @@ def keep_suspended(declared: Json, earlier: Json) -> Json:
     suspended. Applying the function to its own result changes nothing.
     """
     spec, earlier_spec = _part(declared, "spec"), _part(earlier, "spec")
-    if spec.get("type") != earlier_spec.get("type"):  # the type is immutable, so this is a new workload
+    if spec.get("type") != earlier_spec.get("type"):  # The type is immutable, so this is a new workload.
         return declared
     if not (_confined_by_scale(spec) and _confined_by_suspension(earlier_spec)):
         return declared
@@ -43,7 +44,7 @@ def keep_suspended(declared: Json, earlier: Json) -> Json:
 
 
 def resumed_locations(declared: Json, earlier: Json) -> list[str]:
-    """What writing `declared` resumes of the locations that `only_in` once suspended, in words."""
+    """Names, for a message, the locations that `only_in` once suspended and `declared` would resume."""
     spec, earlier_spec = _part(keep_suspended(declared, earlier), "spec"), _part(earlier, "spec")
     if spec.get("type") != earlier_spec.get("type") or spec.get("type") == "cron":
         return []
@@ -60,7 +61,7 @@ def resumed_locations(declared: Json, earlier: Json) -> list[str]:
 
 
 def _confined_by_scale(spec: Json) -> bool:
-    """Whether the spec has just the form that `only_in` gives."""
+    """Whether the spec has exactly the options that `only_in` produces today."""
     local = _local_options(spec)
     if not local or not all("suspend" in each for each in local):
         return False

@@ -25,9 +25,11 @@ class Fault:
     fix: str = ""
     value: object = None
     warning: bool = False
-    """Control Plane takes it, or may, but it is unlikely to do what was meant."""
+    """Whether this is only a warning: Control Plane may accept it, but it is unlikely to do what
+    was meant.
+    """
     source: str | None = None
-    """Where it was written, as `file:line`."""
+    """Where the field was written, as `file:line`."""
     id: str = ""
     """A warning's lasting name, by which it is waived. `warning_ids.WARNINGS` explains each."""
 

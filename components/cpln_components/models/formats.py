@@ -13,7 +13,10 @@ from cpln_components.models.values import Path
 
 
 class Format(Mark):
-    """A named format. `test` gives a false value or raises ValueError for text that is not in it."""
+    """A named text format.
+
+    For text that is not in the format, `test` returns a false value or raises ValueError.
+    """
 
     def __init__(self, name: str, test: Callable[[str], object], what: str, fix: str) -> None:
         self.name, self.test, self.what, self.fix = name, test, what, fix
@@ -29,7 +32,7 @@ class Format(Mark):
             yield Fault((), f"is not {self.what}", self.fix)
 
     def faults_at(self, path: Path, value: object) -> Iterator[Fault]:
-        """For a rule that asks for the format only under a condition."""
+        """The value's faults, placed at `path`. This serves rules that require the format only sometimes."""
         return (replace(fault, path=path) for fault in self.faults(value))
 
 
@@ -91,7 +94,10 @@ _CLASS = re.compile(r"\[\^?(\]?(?:\[:\^?\w+:\]|[^\]])*+)\]")
 
 
 def _is_re2(text: str) -> bool:
-    """Refuses what is surely not RE2. Python's dialect differs, so RE2's own syntax is blanked first."""
+    """Whether the text may be an RE2 expression. Only what is certainly not RE2 is refused.
+
+    Python's `re` does the parsing. Its dialect differs, so the syntax that only RE2 has is blanked out first.
+    """
     plain = re.sub(r"\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\[^1-9ceghijklmoquyCE-OR-VX-Z]|\\[CS]", "\0", text)
     for members in _CLASS.findall(plain):
         ranges = re.findall(r"([^\0])-([^\0\]])", re.sub(r"\[:\^?\w+:\]", "\0", members), re.DOTALL)
@@ -124,12 +130,13 @@ _PULLABLE = re.compile(
 
 
 def _is_image(text: str) -> bool:
-    """Control Plane's own test, which lets through some text that no registry would."""
+    """Whether Control Plane accepts the text as an image. It accepts some that no registry would."""
     if text.startswith("/"):
         return re.fullmatch(rf"{_IMAGE_LINK}\S+", text) is not None
     name = re.sub(rf"{_DIGEST}\Z", "", text)
     rest, colon, last = name.rpartition(":")
-    is_port = ":" not in rest and re.match(r"[0-9]*(/|\Z)", last)  # a tag of digits is read as a port too
+    # A tag made of digits is read as a port too.
+    is_port = ":" not in rest and re.match(r"[0-9]*(/|\Z)", last)
     if colon and not is_port:
         if not re.fullmatch(_TAG, last, re.ASCII) or (":" in rest and not re.search(r":[0-9]*/", rest)):
             return False

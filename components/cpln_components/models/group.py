@@ -17,7 +17,7 @@ _Member = Annotated[str, LinkTo("user", "serviceaccount")]
 
 
 def _is_jmespath(text: str) -> bool:
-    import jmespath  # only a group with a matcher pays for this import
+    import jmespath  # Imported late, because only a group with a matcher needs it.
 
     return jmespath.compile(text) is not None
 

@@ -46,14 +46,14 @@ class StaticPlacement(Model):
     location_query: Opt[Query] = None
     """Selects locations by their tags."""
     location_options: Opt[Annotated[Seq[LocationRouting], first_wins("locationLink")]] = None
-    """How traffic is shared among them. Default: to the nearest."""
+    """How traffic is shared among the locations. Default: it goes to the nearest."""
 
 
 class GvcRedirectClass(Model):
     status5xx: Opt[Annotated[str, URI]] = None
     """Where to send callers on a server error."""
     status401: Opt[str] = None
-    """Where to send them on a 401. Envoy's `%REQ(...)%` placeholders work."""
+    """Where to send callers on a 401. Envoy's `%REQ(...)%` placeholders work."""
 
 
 class GvcRedirect(Model):
@@ -65,13 +65,13 @@ class GvcLoadBalancer(Model):
     dedicated: Opt[bool] = None
     """A load balancer for this GVC alone in each location, which is charged for."""
     multi_zone: Opt[MultiZone] = None
-    """Spreading it over availability zones."""
+    """Whether the load balancer is spread over availability zones."""
     trusted_proxies: Opt[Annotated[int, Range(0, 2), Default(0)]] = None
     """Proxies in front whose `X-Forwarded-For` is believed. Default: 0."""
     redirect: Opt[GvcRedirect] = None
     """Pages to show in place of errors."""
     ip_set: Opt[Annotated[str, LinkTo("ipset")]] = None
-    """Static addresses for it."""
+    """The IP set that gives the load balancer static addresses."""
 
 
 class GvcKeda(Model):

@@ -19,17 +19,17 @@ _MAILBOX_WORD = re.compile(r"[-\w!#$%&'*+/=?^`{|}~\x80-\U0010ffff]+")
 
 
 def _ascii_labels(name: str) -> list[str]:
-    """The labels as DNS has them: in lower case, and in Punycode where they have other than ASCII."""
+    """A name's labels as DNS stores them: in lower case, and in Punycode if they are not ASCII."""
     if name.isascii():
         return name.lower().split(".")
-    import idna  # only an international name pays for this import
+    import idna  # Imported late, because only an international name needs it.
 
     labels = idna.uts46_remap(name, std3_rules=False).split(".")
     return [label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels]
 
 
 def is_host_name(text: str) -> bool:
-    """Whether this is a DNS name of one label or more. An IP address is none."""
+    """Whether the text is a DNS name of one or more labels. An IP address does not count."""
     if len(text) > 256:
         return False
     labels = _ascii_labels(text)
@@ -42,13 +42,16 @@ def is_domain(text: str) -> bool:
 
 @cache
 def _public_suffixes() -> Any:
-    from publicsuffixlist import PublicSuffixList  # reading the list takes a moment
+    from publicsuffixlist import PublicSuffixList  # Loaded late, because reading the list takes a moment.
 
     return PublicSuffixList(only_icann=True, accept_unknown=False)
 
 
 def labels_before_suffix(domain: str) -> int | None:
-    """0 for `co.uk`, 1 for an apex such as `example.co.uk`, and so on. None if no registry has its ending."""
+    """How many labels stand before the domain's public suffix, or None if it has no known suffix.
+
+    That is 0 for `co.uk`, 1 for an apex such as `example.co.uk`, and so on.
+    """
     labels = _ascii_labels(domain)
     suffix = _public_suffixes().publicsuffix(".".join(labels))
     return None if suffix is None else len(labels) - len(suffix.split("."))
@@ -69,7 +72,10 @@ def _is_email(text: str) -> bool:
 
 
 def _ip_version(text: str) -> int | None:
-    """4 or 6 for an address or a CIDR range. Control Plane takes leading zeros, which Python does not."""
+    """The IP version (4 or 6) of an address or a CIDR range, or None for other text.
+
+    Leading zeros are allowed, because Control Plane accepts them although Python does not.
+    """
     match = re.fullmatch(r"([0-9a-fA-F:.]+)(/[0-9]{1,3})?", text)
     if match is None:
         return None

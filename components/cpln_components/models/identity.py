@@ -145,7 +145,7 @@ class NgsSubjects(Model):
     allow: Opt[Seq[_Subject]] = None
     """NATS subjects that are allowed."""
     deny: Opt[Seq[_Subject]] = None
-    """NATS subjects that are not."""
+    """NATS subjects that are denied."""
 
 
 class NgsResponses(Model):
@@ -182,15 +182,15 @@ class NetworkResource(Model):
     name: In[_NetworkName]
     """The host name by which workloads call it."""
     ports: In[_Ports]
-    """The ports they may use."""
+    """The ports that workloads may use."""
     agent_link: Opt[Annotated[str, LinkTo("agent")]] = None
     """The agent in that network."""
     ips: Opt[Annotated[Seq[Annotated[str, IPV4_OR_CIDR]], Api("IPs"), Count(1, 5)]] = None
     """Its addresses, or ranges of them."""
     fqdn: Opt[_Fqdn] = None
-    """Or its name in that network."""
+    """Its host name in the private network, in place of `ips`."""
     resolver_ip: Opt[Annotated[str, Api("resolverIP"), IPV4_OR_CIDR]] = None
-    """The DNS server that knows that name."""
+    """The DNS server that resolves `fqdn`."""
 
 
 class AwsPrivateLink(Model):
@@ -219,7 +219,7 @@ class NativeNetworkResource(Model):
     name: In[_NetworkName]
     """The host name by which workloads call it."""
     ports: In[_Ports]
-    """The ports they may use."""
+    """The ports that workloads may use."""
     fqdn: Opt[_Fqdn] = None
     """The name on its certificate."""
     aws_private_link: Opt[AwsPrivateLink] = None

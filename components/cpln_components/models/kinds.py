@@ -1,4 +1,4 @@
-"""The table of kinds. Routes are generic over it, and it loads a kind's model only when asked."""
+"""The table of kinds, which lets the routes treat all kinds alike. A model is imported on first use."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -23,17 +23,17 @@ __all__ = ["KINDS", "Kind", "parse"]
 @dataclass(frozen=True)
 class Kind:
     name: str
-    """As the API spells it."""
+    """The kind's name, as the API spells it."""
     title: str
     """The name of its component class."""
     plural: str
-    """Of its custom resource, if it has one."""
+    """The plural name of the kind's custom resource, if it has one."""
     crd_kind: str
     """The `kind` of its custom resource. Empty if the operator has no CRD for it."""
     deletable: bool = True
     """False if no object of the kind can be deleted. Built-in groups and locations cannot be either."""
     rank: int = 0
-    """A link orders an object only after one of a lower rank."""
+    """The kind's place in the order of creation. An object waits only for linked objects of a lower rank."""
     api_only: bool = False
     """Whether it is written through the API on every route, because the operator cannot sync it."""
 
@@ -99,9 +99,12 @@ KINDS: Mapping[str, Kind] = MappingProxyType(
     {kind.name: replace(kind, rank=rank) for rank, kind in enumerate(_IN_ORDER)}
 )
 CRD_KINDS = tuple(kind for kind in KINDS.values() if kind.crd_kind)
-"""The kinds that the operator has a CRD for. Whatever speaks to a cluster goes by these."""
+"""The kinds that the operator has a CRD for. All code that talks to a cluster uses this list."""
 KIND_OF_CRD = {kind.crd_kind: kind.name for kind in CRD_KINDS if kind.name != "secret"}
-"""For the custom resources that people declare. A secret is a native Secret."""
+"""The kind's name for each custom resource that people declare.
+
+Secrets are left out, because they are declared as native Kubernetes Secrets.
+"""
 
 
 def parse(

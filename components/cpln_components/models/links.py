@@ -15,7 +15,8 @@ from cpln_components.models.values import Path, known
 __all__ = ["InvalidLink", "Link", "embeds_secret_link", "links_of", "parse_link"]
 
 IN_GVC = frozenset({"identity", "volumeset", "workload"})
-_NAME = r"[a-z0-9_][-a-z0-9_]*"  # wider than an object's name, as the server's test of a link is
+# This allows more than an object's name does, as the server's check of a link does.
+_NAME = r"[a-z0-9_][-a-z0-9_]*"
 _LINK = re.compile(
     rf"(?:/org/(?P<org>{_NAME})|/)(?:(?:/gvc/(?P<gvc>{_NAME}))?/(?P<kind>[a-z0-9]+)/(?P<name>\S+))?"
 )
@@ -35,7 +36,10 @@ class InvalidLink(CplnError, ValueError):
 
 @dataclass(frozen=True)
 class Link:
-    """One object of the org at hand. `gvc` is None outside GVCs, and where the link left it unsaid."""
+    """A link to one object of the current org.
+
+    `gvc` is None for a kind that does not live in a GVC, and when the link did not name its GVC.
+    """
 
     kind: str
     name: str
@@ -43,18 +47,21 @@ class Link:
 
     @property
     def short(self) -> str:
-        """`//secret/db`, `//gvc/shop/workload/api`. An org has only its full link."""
+        """The short form, such as `//secret/db` or `//gvc/shop/workload/api`.
+
+        An org has no short form, so its full link is returned.
+        """
         if self.kind == "org":
             return f"/org/{self.name}"
         return f"//gvc/{self.gvc}/{self.kind}/{self.name}" if self.gvc else f"//{self.kind}/{self.name}"
 
     def full(self, org: str) -> str:
-        """`/org/acme/secret/db`, as the server stores it."""
+        """The full form, as the server stores it, such as `/org/acme/secret/db`."""
         return self.short if self.kind == "org" else f"/org/{org}{self.short[1:]}"
 
 
 def split_link(text: str, gvc: str | None = None) -> tuple[str | None, Link] | None:
-    """The org that a link names, if it does, and the link. None for text that is not a link."""
+    """Splits a link into its org (None for a short link) and the rest. Returns None if it is not a link."""
     if uri := _URI.fullmatch(text):
         return None, Link("secret", uri[2]) if uri[1] else Link("volumeset", uri[4], gvc)
     match = _LINK.fullmatch(text)
@@ -78,7 +85,7 @@ def parse_link(text: str, gvc: str | None = None) -> Link:
 
 
 def embeds_secret_link(text: str) -> bool:
-    """Whether a secret link is only part of the text. Control Plane resolves whole values alone."""
+    """Whether a secret link is only part of the text. Control Plane resolves only a value that is a link."""
     return "cpln://secret/" in text and not re.fullmatch(r"cpln://secret/[-\w.]+", text)
 
 
@@ -112,7 +119,11 @@ def is_object_name(text: str) -> bool:
 
 
 def _may_be_linked_to(name: str) -> bool:
-    """A link to a name of one letter deploys too, and the checks between objects say that it is missing."""
+    """Whether a link may have this name without a warning.
+
+    No object has a name of one letter, but a link to one deploys, and the checks between objects report that
+    its target is missing.
+    """
     return is_object_name(name) or re.fullmatch("[a-z]", name) is not None
 
 
@@ -156,7 +167,11 @@ class LinkTo(Mark):
             )
 
     def _is_taken_anyway(self, text: str) -> bool:
-        """Control Plane takes any text for a link of no set kind. Outside GVCs it checks only the start."""
+        """Whether Control Plane accepts this text although it is not a valid link.
+
+        It accepts any text where the link may be of any kind. For a kind that does not live in a GVC, it
+        checks only how the link starts.
+        """
         if not self.kinds:
             return True
         start = re.match(rf"(?:/org/{_NAME}|/)/([a-z0-9]+)/.", text)

@@ -17,7 +17,11 @@ class LocationSpec(Model):
 
 
 class Location(Resource):
-    """Only a `byok` location, a cluster of your own, can be created or deleted. The rest are switched."""
+    """A place where workloads can run.
+
+    Only a `byok` location, which is a cluster of your own, can be created or deleted. The others can only be
+    enabled or disabled.
+    """
 
     kind = "location"
     read_only = SERVER_FIELDS | {"origin"}

@@ -16,7 +16,8 @@ _TERRAFORM_TAG = "cpln/managedByTerraform"
 _RELEASE_TAG = "cpln/release"
 _MARKS = (_TERRAFORM_TAG, "cpln/terraformProviderVersion", _RELEASE_TAG)
 _SECRET_HASH_PREFIX = "cpln/secret:"
-# The CLI cuts a release's name to 32 characters here. Its first versions kept one secret for all revisions.
+# The names of the secrets in which `cpln helm` records a release. It cuts the release's name to 32 characters
+# in them. Its first versions kept a single secret for all revisions.
 _REVISION_SECRET = re.compile(r"cpln-helm-release-(.+)-[0-9a-z]{8}-v\d+")
 _SINGLE_SECRET = re.compile(r"cpln-release-(.+)")
 
@@ -26,7 +27,10 @@ class Manager:
     tool: Literal["pulumi", "terraform", "helm"]
     """`terraform` is also OpenTofu and the Pulumi provider bridged from Terraform's, which tag alike."""
     name: str = ""
-    """The stack as `project/stack`, or the release. Terraform's tags name no state."""
+    """The stack as `project/stack`, or the release's name.
+
+    It is empty for Terraform, whose tags name no state.
+    """
 
     def __str__(self) -> str:
         if self.tool == "terraform":
@@ -35,7 +39,10 @@ class Manager:
 
 
 def manager_of(body: Mapping[str, Any]) -> Manager | None:
-    """A stack of ours comes first, since the other tools drop its tag whenever they write an object."""
+    """The tool that manages the object according to its tags, or None.
+
+    Our owner tag is checked first, because the other tools drop it whenever they write an object.
+    """
     tags = body.get("tags") or {}
     if owner := tags.get(OWNER_TAG):
         return Manager("pulumi", str(owner).partition(":")[0])

@@ -1,4 +1,4 @@
-"""What a field's annotation says beyond its type: bounds, defaults, and how the server stores it.
+"""Marks, which say what a field's type cannot: its bounds, its default, and how the server stores it.
 
     period_seconds: Opt[Annotated[int, Range(1, 600), Default(10)]] = None
     repos: Opt[Annotated[Seq[Annotated[str, Length(hi=64)]], Count(1, 20), SORTED]] = None
@@ -17,7 +17,7 @@ from cpln_components.models.values import UNKNOWN, Path, pending
 
 
 class Place(NamedTuple):
-    """Where a value stands, in plain API-spelled data."""
+    """The position of a value within an object's plain, API-spelled data."""
 
     root: Mapping[str, Any]
     parent: Mapping[str, Any]
@@ -43,7 +43,10 @@ class Mark:
     """The id and the effect that `as_warning` gave."""
 
     def as_warning(self, id: str, effect: str) -> Self:
-        """This check for a field where Control Plane takes what fails it. `effect` says what happens then."""
+        """A copy of this check that only warns, for a field where Control Plane accepts a failing value.
+
+        `effect` says what then happens to the value.
+        """
         mark = copy.copy(self)
         mark.softened = id, effect
         return mark
@@ -66,17 +69,17 @@ class Mark:
 
 
 IMMUTABLE = Mark()
-"""Cannot change once the object exists."""
+"""Marks a field that cannot change once the object exists."""
 SECRET = Mark()
-"""Never shown, nor is anything below it."""
+"""Marks a field whose value is never shown, nor anything below it."""
 UNQUOTED = Mark()
-"""Not a secret, but people put secrets there, so messages leave the value out."""
+"""Marks a field in which people often put secrets, so that messages leave its value out."""
 SORTED = Mark()
-"""The server reorders the list and drops repeats, so neither is a difference."""
+"""Marks a list that the server reorders and deduplicates, so that neither counts as a difference."""
 DROPPED = Mark()
-"""The server takes the field and does not store it."""
+"""Marks a field that the server accepts and does not store."""
 MAY_BE_EMPTY = Mark()
-"""Empty text is taken, whatever the other marks say. Everywhere else the server refuses it."""
+"""Marks a field that accepts empty text, whatever its other marks say. Other fields refuse it."""
 
 
 class _Trimmed(Mark):
@@ -95,13 +98,13 @@ class _Whole(Mark):
 
 
 TRIMMED = _Trimmed()
-"""The server drops white space around the text."""
+"""Marks text around which the server drops white space."""
 WHOLE = _Whole()
-"""A number that is meant to be whole, although the server takes a fraction."""
+"""Marks a number that is meant to be whole, although the server accepts a fraction."""
 
 
 class Api(Mark):
-    """The API's name, where it is not the camelCase of ours."""
+    """Gives the field's name in the API, where that is not the camelCase of its Python name."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -131,7 +134,7 @@ class Stored(Mark):
 
 
 class KeepsOrder(Mark):
-    """Beside `SORTED`: the server leaves the list's order alone when `when(items)` holds."""
+    """Marks a `SORTED` list whose order the server leaves alone when `when(items)` is true."""
 
     def __init__(self, when: Callable[[list[Any]], bool]) -> None:
         self.when = when
@@ -145,7 +148,7 @@ class Variants(Mark):
 
 
 class Deprecated(Mark):
-    """Warns, but not of the value `unless`, which the server fills in by itself."""
+    """Warns that the field is deprecated, except for the value `unless`, which the server fills in itself."""
 
     def __init__(self, fix: str, unless: object = None) -> None:
         self.fix, self.unless = fix, unless
@@ -200,7 +203,8 @@ class Pattern(Mark):
     def __init__(self, regex: str, means: str | None = None) -> None:
         self.regex = regex
         self.fix = f"use {means}" if means else f"it must match {regex}"
-        self._strict = regex[:-1] + r"\Z" if regex.endswith("$") else regex  # `$` allows a final newline
+        # Python's `$` would allow a final newline.
+        self._strict = regex[:-1] + r"\Z" if regex.endswith("$") else regex
 
     def matches(self, value: object) -> bool:
         return re.search(self._strict, str(value), re.ASCII) is not None
@@ -218,7 +222,7 @@ class Keys(Pattern):
 
 
 class Not(Mark):
-    """Reserved values; `*` is a wildcard."""
+    """Refuses reserved values. In a value, `*` is a wildcard."""
 
     def __init__(self, *reserved: str | int) -> None:
         self.reserved = reserved
@@ -260,5 +264,5 @@ class Unique(Mark):
 
 
 def first_wins(key: str) -> Unique:
-    """For a list from which the server drops the items that repeat this field."""
+    """Marks a list in which the server keeps only the first of the items that share the field `key`."""
     return Unique(key).as_warning("repeated-entry", "so Control Plane keeps only one of them")

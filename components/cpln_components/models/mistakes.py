@@ -1,4 +1,7 @@
-"""What Control Plane takes but nobody means: a warning in a file, and an error in a shortcut's argument."""
+"""Mistakes are values that Control Plane accepts but nobody intends.
+
+In a manifest a mistake is a warning. In a shortcut argument, such as `port=`, it is an error.
+"""
 
 from collections.abc import Collection
 from dataclasses import replace

@@ -9,7 +9,7 @@ from cpln_components.models.errors import Fault, warning
 from cpln_components.models.links import Refers, split_link
 from cpln_components.models.marks import Mark, Not, Pattern
 
-# For each scheme: what may follow it, and how a message shows that.
+# For each scheme, the pattern of what may follow it, and the form that an error message suggests.
 _SOURCES = {
     "s3": (r"[^/]*", "s3://BUCKET"),
     "gs": (r"[^/]*", "gs://BUCKET"),

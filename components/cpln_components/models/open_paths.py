@@ -1,6 +1,7 @@
-"""The paths that the vendor's CRDs prune or mistype, in chart 0.5.0 or after it.
+"""The paths that the vendor's CRDs prune or give a wrong type, in chart 0.5.0 or later.
 
-Each is the topmost such node, and `[]` steps into a list's items. Installing the operator opens them.
+Each path is the topmost such node, and `[]` steps into a list's items. When this library installs the
+operator, it opens the schemas at these paths, so that they accept any value.
 """
 
 OPEN_PATHS: dict[str, tuple[str, ...]] = {

@@ -23,10 +23,10 @@ def may_be_dropped(at: Place) -> bool:
 def other_default(at: Place) -> Any:
     """What the server may hold in place of the marked default: None if nothing, `UNKNOWN` if anything."""
     if is_set_on_creation(at):
-        return UNKNOWN  # every write carries the live value over
+        return UNKNOWN  # Every write carries the live value over.
     match at.path:
         case ("description",) if at.get("kind") == "location" and at.get("provider") != "byok":
-            return UNKNOWN  # a built-in location comes with a description
+            return UNKNOWN  # A built-in location comes with a description.
         case ("spec", "snapshots"):
             return {"retentionDuration": "7d"}
         case ("spec", "snapshots", "retentionDuration"):

@@ -46,7 +46,7 @@ class QuerySort(Model):
     by: In[str]
     """The property to sort by."""
     order: Opt[Annotated[Choice[Literal["asc", "desc"]], Default("asc")]] = None
-    """Default: `asc`."""
+    """The direction of the sort. Default: `asc`."""
 
 
 class QuerySpec(Model):

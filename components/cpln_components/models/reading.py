@@ -1,4 +1,4 @@
-"""One pass from what a person wrote to a model and all of its faults.
+"""Turns what a person wrote into a model, and finds all of its faults in the same pass.
 
 Pydantic's own validation skips a model's cross-field rules once any field below it fails, so people would
 mend an object in several rounds. Here a faulty value becomes `UNKNOWN`, which rules pass over just as they
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _DEEPEST = 64
 _UNKNOWN_FIELD = "remove it, or if it is newer than this release put it under `extra`"
 _PLAIN_KEY = re.compile(r"[-.\w]+")
-# An unquoted comma or a missing colon turns part of a secret into a key, so such a key is not quoted.
+# An unquoted comma or a missing colon turns part of a secret into a key, so this message omits the key.
 _LOOSE_TEXT = ("has a key without a value", "write each entry as key: value, with the value in quotes")
 _SCALARS = (str, int, float, bool)
 _WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
@@ -32,7 +32,7 @@ _WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or 
 
 def nearest(word: object, options: Iterable[str]) -> str | None:
     """The option that was most likely meant."""
-    from difflib import get_close_matches  # only a mistake pays for this import
+    from difflib import get_close_matches  # Imported late, because only an error message needs it.
 
     plain = {option.lower().replace("_", ""): option for option in options}
     close = get_close_matches(str(word)[:100].lower().replace("_", ""), plain, n=1, cutoff=0.7)
@@ -55,12 +55,15 @@ def _described(value: object) -> str:
 
 
 def _given(model: Any) -> dict[str, Any]:
-    """What a model was made from, the names it does not know included."""
+    """The values that a model was constructed with, including those under names that it does not know."""
     return {k: v for k, v in vars(model).items() if v is not None} | (model.__pydantic_extra__ or {})
 
 
 class Reader:
-    """Reads one object. With `judge` off it only converts, and leaves what is faulty as it was given."""
+    """Reads one object and collects its faults.
+
+    With `judge` off it only converts, and leaves faulty values as they were given.
+    """
 
     def __init__(
         self, *, judge: bool = True, allow_unknown: bool = False, secret_paths: Collection[Path] = ()
@@ -206,7 +209,7 @@ class Reader:
         return self._scalar(value, _FREE_SCALAR, path, hidden)
 
     def _extra(self, model: "Model", extra: Any, strays: dict[str, Any], path: Path, hidden: bool) -> Any:
-        """The fields to send unchecked. Other unknown names are faults."""
+        """Returns the fields that are sent unchecked, and records a fault for every other unknown name."""
         fields = fields_of(type(model))
         if extra is not None and not isinstance(extra, Mapping):
             self._refuse((*path, "extra"), f"is {_described(extra)}", "give a map; its values may be Outputs")
@@ -237,7 +240,8 @@ class Reader:
         for names in (*model.one_of, *model.at_most_one):
             held = [(name, model.api_value(name)) for name in names]
             present = [name for name, value in held if value is not None]
-            certain = [name for name in present if not pending(model.api_value(name))]  # may resolve to None
+            # A pending value may yet resolve to None.
+            certain = [name for name in present if not pending(model.api_value(name))]
             if len(certain) > 1:
                 yield Fault((certain[1],), f"cannot be set together with {certain[0]}", "keep one of them")
             elif not present and names in model.one_of and not model.extra:

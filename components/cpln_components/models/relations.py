@@ -12,7 +12,7 @@ __all__ = ["faults_of_links"]
 
 
 def _text(resource: Resource, *path: str, default: str | None = None) -> str | None:
-    """None if it is unknown."""
+    """The text at a path of the object, `default` if it is unset, or None if it is still pending."""
     data = to_api(resource)
     value = Place(data, data, ()).get(*path)
     return None if value is UNKNOWN else value or default
@@ -21,7 +21,10 @@ def _text(resource: Resource, *path: str, default: str | None = None) -> str | N
 def faults_of_links(
     resource: Resource, find: Callable[[Link], Resource | None], *, org: str | None = None
 ) -> list[Fault]:
-    """The links whose target cannot serve. `find` gives None for an object that is declared elsewhere."""
+    """Faults for links whose target is of the wrong type for its use.
+
+    `find` returns a link's target, or None if that is declared elsewhere.
+    """
     faults: list[Fault] = []
     for path, link in links_of(resource, org=org):
         if path[:2] == ("spec", "pullSecretLinks") and (secret := find(link)):
@@ -33,14 +36,14 @@ def faults_of_links(
 
 
 def pull_secret_faults(path: Path, link: Link, secret_type: str | None) -> Iterator[Fault]:
-    """The type is None if it is unknown."""
+    """A fault if the secret's type cannot pull images. `secret_type` is None if it is not known."""
     if secret_type not in (None, "docker", "ecr", "gcp"):
         fix = "link to a secret of type docker, ecr or gcp"
         yield Fault(path, "is of a type that cannot pull images", fix, link.short)
 
 
 def mount_faults(path: Path, file_system: str | None, workload_type: str | None) -> Iterator[Fault]:
-    """Either is None if it is unknown."""
+    """A fault if a workload of this type cannot mount this file system. None means not known."""
     if file_system not in (None, "shared") and workload_type not in (None, "stateful", "vm"):
         fix = "make the workload stateful, or the volume set's fileSystemType shared"
         yield Fault(path, "is an ext4 or xfs volume set, which needs a stateful or vm workload", fix)

@@ -98,7 +98,7 @@ def _rounded_percentage(value: Any) -> Any:
 
 
 def _cipher_suites(suites: Any) -> Any:
-    """Older spellings are renamed, and the repeats that this makes are dropped."""
+    """The cipher suites with older spellings renamed, and without the repeats that renaming makes."""
     if not isinstance(suites, list) or not all(isinstance(suite, str) for suite in suites):
         return suites
     return list(dict.fromkeys(_RENAMED_CIPHERS.get(suite, suite) for suite in suites))
@@ -118,14 +118,14 @@ def _envoy_filters(value: Any, field: object = None) -> Any:
 
 
 def _workload_spec(data: Json) -> Json:
-    """Each type of workload loses the fields that it has no use for."""
+    """A workload's spec without the fields that the server drops for its type."""
     kind = data.get("type")
     unused = _UNUSED_BY_TYPE.get(kind, {}) if isinstance(kind, str) else {}
     return {key: _without(value, *unused[key]) if key in unused else value for key, value in data.items()}
 
 
 def _load_balancer(data: Json) -> Json:
-    """A direct load balancer that is off and has no settings is the same as none."""
+    """Drops a direct load balancer that is off and has no settings, since that is the same as none."""
     direct = data.get("direct")
     if not isinstance(direct, dict) or any(_without(direct, "enabled").values()):
         return data
@@ -133,7 +133,7 @@ def _load_balancer(data: Json) -> Json:
 
 
 def _tracing(data: Json) -> Json:
-    """The server mirrors the two Lightstep fields, so only the newer one counts."""
+    """Folds `lightstep` into `provider`. The server keeps the two equal, so only the newer one counts."""
     if data.get("lightstep") is None:
         return data
     provider = data.get("provider") or {"lightstep": data["lightstep"]}
@@ -152,7 +152,7 @@ _UNUSED_BY_TYPE: dict[str, dict[str, tuple[str, ...]]] = {
 _FIELD_REWRITES: dict[str, dict[str, Callable[[Any], Any]]] = {
     "Binding": {"permissions": _on_text(str.strip)},
     "Container": {"image": _on_text(str.strip), "workingDir": _on_text(_clean_path)},
-    "DomainSpec": {"ports": lambda ports: ports or None},  # an empty list gets the default port too
+    "DomainSpec": {"ports": lambda ports: ports or None},  # An empty list gets the default port too.
     "DomainTls": {"cipherSuites": _cipher_suites},
     "EcrData": {"repos": _on_text(_lower_host)},
     "EnvVar": {"name": _on_text(str.strip)},

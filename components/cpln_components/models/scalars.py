@@ -12,7 +12,8 @@ def coerce(value: Any, types: tuple[type, ...]) -> str | int | float | bool | No
     """The value as one of the types, or None if it cannot be."""
     if isinstance(value, str):
         if str in types:
-            return value if type(value) is str else str.__str__(value)  # enums and YAML's own strings
+            # This turns an enum or a YAML library's string into a plain `str`.
+            return value if type(value) is str else str.__str__(value)
         if bool in types:
             return {"true": True, "false": False}.get(value.lower())
         if not (match := _NUMBER.fullmatch(value)):

@@ -13,7 +13,7 @@ _EXAMPLE = 'give five fields with one space between them, like "0 3 * * 1-5"'
 
 
 def _mistake(schedule: str) -> str | None:
-    """How to mend a schedule that Control Plane refuses. None for one that it takes."""
+    """How to fix a schedule that Control Plane refuses, or None if it accepts the schedule."""
     fields = re.split(r"\s", schedule, flags=re.ASCII)
     if len(fields) != len(_FIELDS):
         return _EXAMPLE
@@ -50,4 +50,4 @@ class _AtMostHourly(Mark):
 
 CRON = _Cron("cron", lambda text: not _mistake(text), "a cron schedule that Control Plane takes", _EXAMPLE)
 AT_MOST_HOURLY = _AtMostHourly()
-"""Goes after `CRON`."""
+"""Marks a schedule that may be due once an hour at most. It must come after `CRON` among the marks."""

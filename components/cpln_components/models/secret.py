@@ -53,7 +53,7 @@ _ECR_REGIONS = Known(
 
 
 def _has_checksum(key: str) -> bool:
-    """A NATS key is base32, and ends in the CRC-16 of the rest."""
+    """Whether a NATS key's checksum is right. The key is base32, and ends in the CRC-16 of the rest."""
     raw = base64.b32decode(key + "=" * (-len(key) % 8))
     return binascii.crc_hqx(raw[:-2], 0) == int.from_bytes(raw[-2:], "little")
 
@@ -74,7 +74,7 @@ class _EcrRepository(Mark):
 
 
 class _JsonWith(Mark):
-    """Keys that the JSON in a string must have, and those of them that are UUIDs."""
+    """Checks that the JSON in a string has these keys, and that those in `uuids` hold UUIDs."""
 
     def __init__(self, *keys: str, uuids: tuple[str, ...] = ()) -> None:
         self.keys, self.uuids = (*uuids, *keys), uuids
@@ -90,7 +90,10 @@ class _JsonWith(Mark):
 
 
 def _credentials_file(*keys: str, uuids: tuple[str, ...] = ()) -> Any:
-    """The type of a secret whose data is JSON text. Control Plane's validator asks only for text."""
+    """The annotation for a secret whose data is a credentials file in JSON.
+
+    Control Plane checks only that it is text, so a wrong file gets a warning.
+    """
     has_keys = _JsonWith(*keys, uuids=uuids)
     return Annotated[
         str, JSON.as_warning("secret-format", _USELESS), has_keys.as_warning("secret-format", _USELESS)
@@ -98,7 +101,10 @@ def _credentials_file(*keys: str, uuids: tuple[str, ...] = ()) -> Any:
 
 
 def _default_encoding(at: Place) -> str | None:
-    """None beside an empty payload, so that an export keeps the one form of it that is not refused."""
+    """The default encoding of an opaque secret: `plain`, or none if the payload is empty.
+
+    An empty payload is accepted only with an explicit `plain`, so an export must not drop that as a default.
+    """
     return None if at.parent.get("payload") == "" else "plain"
 
 
@@ -175,7 +181,7 @@ class NatsAccountData(Model):
     account_id: In[Annotated[_Hidden, Pattern(r"^A[A-Z0-9]{55}$"), _NATS_KEY]]
     """The account's public key."""
     private_key: In[Annotated[_Hidden, Pattern(r"^SA[A-Z0-9]{56}$"), _NATS_KEY]]
-    """Its seed."""
+    """The account's seed, which is its private key."""
 
 
 _DATA = {

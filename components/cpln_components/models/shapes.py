@@ -79,7 +79,7 @@ class Field(NamedTuple):
 
 
 class Fields:
-    """A model's fields, `extra` aside."""
+    """The fields of a model, except `extra`, by their Python names and by their API names."""
 
     def __init__(self, model: "type[Model]") -> None:
         self.by_api: dict[str, Field] = {}
@@ -107,7 +107,7 @@ def shape_of(model: "type[Model]") -> Shape:
 
 
 def leaves(value: Any, shape: Shape, path: Path = ()) -> Iterator[tuple[Path, Any, Shape]]:
-    """Every known scalar of a model that has a type of its own."""
+    """Yields the path, value and shape of every resolved scalar in a model. Free-form data is skipped."""
     if shape.form == "model" and isinstance(value, shape.model):
         values = vars(value)
         for field in fields_of(shape.model).by_api.values():

@@ -15,14 +15,14 @@ def stated_or_default(model: Model, field: str) -> object:
 
 
 def named(model: Model, field: str) -> str:
-    """A field for a message. It mentions the default only where that is what counts."""
+    """A field's name for a message. If the field is unset, the text also gives its default."""
     if model.api_value(field) is None:
         return f"{field}, which is {stated_or_default(model, field)} unless it is set"
     return field
 
 
 class Span:
-    """Two fields of a model, given by their API names."""
+    """The lower and the upper bound of a model's CPU or memory, given as the API names of two fields."""
 
     def __init__(self, model: Model, lower: str, upper: str) -> None:
         self.model, self.lower, self.upper = model, lower, upper
@@ -45,7 +45,7 @@ class Span:
             yield self._fault("is too far below", "is too far above", fix)
 
     def _fault(self, of_lower: str, of_upper: str, fix: str) -> Fault:
-        """Blames a field that was written, rather than one that was left to its default."""
+        """A fault at the lower field, or at the upper one if the lower was left to its default."""
         if self.model.api_value(self.lower) is None:
             return Fault((self.upper,), f"{of_upper} {named(self.model, self.lower)}", fix)
         return Fault((self.lower,), f"{of_lower} {named(self.model, self.upper)}", fix)

@@ -1,4 +1,4 @@
-"""Plain API data in the forms that the server's own behaviour makes equivalent."""
+"""Normalizes plain API data, so that forms which the server treats alike compare as equal."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,7 +24,7 @@ def is_server_tag(key: str) -> bool:
 
 
 def entries(value: Mapping[str, Any], shape: Shape, at: Place) -> dict[str, Any]:
-    """The entries of a model or map that say something, after the server's rewrites."""
+    """The entries of a model or map that count in a comparison, after the server's rewrites."""
     if shape.form == "model":
         model, fields = shape.model, fields_of(shape.model).by_api
         return {
@@ -41,7 +41,10 @@ def entries(value: Mapping[str, Any], shape: Shape, at: Place) -> dict[str, Any]
 
 
 def form_of(value: Any, shape: Shape) -> str:
-    """The shape's form if the value has it. Free-form data speaks for itself."""
+    """Whether the value is a `model`, a `map`, a `list` or a `scalar`.
+
+    The value decides, and the shape only tells a model from a map.
+    """
     if isinstance(value, Mapping):
         return "model" if shape.form == "model" else "map"
     return "list" if isinstance(value, list | tuple) else "scalar"
@@ -65,7 +68,7 @@ def unordered(shape: Shape, *lists: Any) -> bool:
 
 
 def optional_shell(field: Field, owner: Shape) -> bool:
-    """Whether the field is an object that means the same absent as holding only its defaults."""
+    """Whether the field is a nested object whose absence means the same as holding only its defaults."""
     if field.shape.form != "model" or field.api in fields_of(owner.model).alternatives:
         return False
     model = field.shape.model
@@ -103,7 +106,7 @@ def effective(value: Any, shape: Shape, at: Place) -> Any:
     for api, field in fields.items():
         held = given.get(api)
         if held is None and not field.shape.default and not optional_shell(field, shape):
-            continue  # most fields, and nothing fills them in
+            continue  # The field is unset and has no default, which is true of most fields.
         here = step(at, api, given)
         # Where the server may fill in one of two values, stating one of them is a change.
         default = (
@@ -121,8 +124,9 @@ def effective(value: Any, shape: Shape, at: Place) -> Any:
 def stripped(value: Any, shape: Shape, at: Place) -> Any:
     """The value without what the server would fill in, and with short links.
 
-    Each conditional default is judged beside the others, so two may go that vouched for each other.
-    Callers compare the result with the original and put those back.
+    A default can depend on another field, and each is judged with all the others still present. So two fields
+    may be dropped that were defaults only because of each other. Callers compare the result with the original
+    and put those back.
     """
     form = form_of(value, shape)
     if form == "scalar":
@@ -139,7 +143,8 @@ def stripped(value: Any, shape: Shape, at: Place) -> Any:
             continue
         own = field.shape.beside(given)
         default, short = default_of(own, here), stripped(held, own, here)
-        if known(other_default(here)) is not None:  # left out, it could be stored as the other value
+        # If the field were left out, the server might store its other default.
+        if known(other_default(here)) is not None:
             default = None
         is_default = default is not None and effective(default, own, here) == effective(held, own, here)
         if field.required or not (is_default or _says_nothing(short, field, shape, default)):

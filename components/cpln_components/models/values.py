@@ -14,7 +14,7 @@ Path: TypeAlias = tuple[str | int, ...]
 
 
 class Unknown:
-    """Stands for a value that a preview cannot know. Rules pass over it."""
+    """Stands for a value that a preview cannot know. Validation skips it."""
 
     def apply(self, _: object) -> Self:
         return self
@@ -23,7 +23,7 @@ class Unknown:
         return "UNKNOWN"
 
     def __reduce__(self) -> str:
-        return "UNKNOWN"  # copies stay the one instance
+        return "UNKNOWN"  # Copying or pickling gives the same single instance.
 
 
 UNKNOWN = Unknown()
@@ -36,14 +36,18 @@ class HasImageRef:
 
 
 def pending(value: object) -> bool:
-    """Whether this is a Pulumi `Output` or `UNKNOWN`. Both are truthy and equal nothing, so ask first."""
+    """Whether the value is a Pulumi `Output` or `UNKNOWN`.
+
+    Both are truthy and equal no plain value, so call this before testing or comparing one.
+    """
     kind: type = type(value)
     return _can_apply(kind)
 
 
 @lru_cache(maxsize=1024)
 def _can_apply(kind: type) -> bool:
-    return hasattr(kind, "apply")  # a miss is slow, and this is asked of every value
+    # This is cached because a failed `hasattr` is slow, and every value is tested.
+    return hasattr(kind, "apply")
 
 
 if TYPE_CHECKING:
@@ -51,7 +55,7 @@ if TYPE_CHECKING:
 
     In: TypeAlias = T | Output[T]
     Opt: TypeAlias = T | Output[T] | None
-    Choice: TypeAlias = T | Output[str]  # for a Literal, which no Output[str] would satisfy
+    Choice: TypeAlias = T | Output[str]  # This is for a Literal, which no Output[str] would satisfy.
     Seq: TypeAlias = Sequence[T | Output[T]]
     Map: TypeAlias = Mapping[str, T | Output[T]]
     ImageText: TypeAlias = str | HasImageRef
@@ -87,7 +91,7 @@ def each(values: "Sequence[T | Output[Any]] | Output[Any] | None") -> Iterator[t
 
 
 def complete(values: object) -> bool:
-    """Whether a list is unset or has no pending item, so that what it lacks can be judged."""
+    """Whether a list is unset or has no pending item, so that a rule can tell what the list lacks."""
     return values is None or (isinstance(values, list) and not any(map(pending, values)))
 
 

@@ -49,7 +49,7 @@ class Snapshots(Model):
     retention_duration: Opt[_Duration] = None
     """How long snapshots are kept, in days (`d`), hours (`h`) or minutes (`m`)."""
     schedule: Opt[Annotated[str, CRON, AT_MOST_HOURLY]] = None
-    """When to take them, hourly at most: five cron fields, in UTC."""
+    """When to take snapshots, hourly at most: five cron fields, in UTC."""
 
 
 class PredictiveScaling(Model):
@@ -91,13 +91,13 @@ class MountResources(Model):
     """What each mount of a shared file system may use."""
 
     min_cpu: Opt[Annotated[_Cpu, Default("500m")]] = None
-    """Default: `500m`."""
+    """The CPU reserved. Default: `500m`."""
     max_cpu: Opt[Annotated[_Cpu, Default("2000m")]] = None
-    """Default: `2000m`."""
+    """The most CPU. Default: `2000m`."""
     min_memory: Opt[Annotated[_Memory, Default("1Gi")]] = None
-    """Default: `1Gi`."""
+    """The memory reserved. Default: `1Gi`."""
     max_memory: Opt[Annotated[_Memory, Default("2Gi")]] = None
-    """Default: `2Gi`."""
+    """The most memory. Default: `2Gi`."""
 
     def rules(self) -> Iterator[Fault]:
         for span in (Span(self, "minCpu", "maxCpu"), Span(self, "minMemory", "maxMemory")):
@@ -128,7 +128,7 @@ class VolumeSetSpec(Model):
     snapshots: Opt[Snapshots] = None
     """Backups. Not for a shared file system."""
     autoscaling: Opt[VolumeAutoscaling] = None
-    """Growing as it fills."""
+    """How a volume grows as it fills."""
     mount_options: Opt[MountOptions] = None
     """Settings of a shared file system's mounts."""
 
@@ -178,7 +178,7 @@ class VolumeStatus(Status):
     storage_device_id: str | None = None
     index: int | None = None
     current_size: float | None = None
-    """In GB."""
+    """The volume's size in GB."""
     current_bytes_used: float | None = None
     volume_snapshots: list[SnapshotStatus] | None = None
     zone: str | None = None

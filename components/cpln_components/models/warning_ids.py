@@ -37,7 +37,11 @@ WARNINGS = {
 }
 
 REFUSED_WHEN_WHOLE = frozenset({"extra-logging", "host-route", "internal-certificate"})
-"""Errors in a whole object. In a part of one they only warn, because the rest may have what is missing."""
+"""Warnings that are errors in a whole object.
+
+In a part that is merged into a live object they stay warnings, because the live object may have what is
+missing.
+"""
 
 MISTAKES = frozenset(
     {
@@ -53,4 +57,7 @@ MISTAKES = frozenset(
         "zero-step",
     }
 )
-"""What nobody means. A file may hold it, since Control Plane takes it, but a shortcut's argument may not."""
+"""Warnings about values that nobody intends.
+
+A manifest may hold such a value, since Control Plane accepts it, but in a shortcut argument it is an error.
+"""

@@ -28,7 +28,7 @@ _DEFAULT_CIPHERS = [
 
 
 def _has_regex(routes: list[Any]) -> bool:
-    """The server sorts a port's routes by their prefixes, unless one has a regex."""
+    """Whether any of a port's routes has a regex. If none has, the server sorts them by prefix."""
     return any(isinstance(route, Mapping) and route.get("regex") for route in routes)
 
 
@@ -37,7 +37,7 @@ def _default_tls(at: Place) -> object:
 
 
 class _LowerCased(Format):
-    """The server changes the case rather than refusing it."""
+    """A format for text that the server converts to lower case instead of refusing it."""
 
     def stored(self, value: Any, at: Place) -> Any:
         return value.lower() if isinstance(value, str) else value
@@ -82,7 +82,7 @@ class DomainCertificate(Model):
     switch = True
 
     secret_link: Opt[SecretLink] = None
-    """The secret that holds it, in PEM."""
+    """The secret that holds the certificate, in PEM."""
 
 
 class DomainTls(Model):
@@ -102,16 +102,16 @@ class DomainPort(Model):
     number: Opt[Annotated[int, Default(443)]] = None
     """The public port. Others than 80 and 443 need a dedicated load balancer. Default: 443."""
     protocol: Opt[Annotated[Choice[Literal["http", "http2", "tcp"]], Default("http2")]] = None
-    """Default: `http2`, which serves HTTP/1.1 too."""
+    """The port's protocol. Default: `http2`, which serves HTTP/1.1 too."""
     routes: Opt[Annotated[Seq[RouteSpec], SORTED, KeepsOrder(_has_regex)]] = None
     """At most 150, or 200 with the tag `cpln/routeLimitOverride`, all to workloads of one GVC."""
     cors: Opt[DomainCors] = None
     """Cross-origin rules. Default: none are added."""
     tls: Opt[Annotated[DomainTls, Default(_default_tls)]] = None
-    """Default: on for port 443 unless the protocol is `tcp`, else off."""
+    """The port's TLS settings. Default: on for port 443 unless the protocol is `tcp`, otherwise off."""
 
     def has_own_certificate(self) -> bool | None:
-        """Whether it names a secret as its server certificate. None if that is not known yet."""
+        """Whether the port names a secret as its server certificate, or None if that is not known yet."""
         value: Any = self
         for field in ("tls", "serverCertificate", "secretLink"):
             value = value.api_value(field)
@@ -120,7 +120,7 @@ class DomainPort(Model):
         return True
 
     def needs_issued_certificate(self) -> bool:
-        """Whether it surely has TLS, stated or by default, and no certificate of its own."""
+        """Whether the port is known to have TLS, stated or by default, and no certificate of its own."""
         by_default = self.number in (None, 443) and self.protocol in (None, "http", "http2")
         return (self.tls is not None or by_default) and self.has_own_certificate() is False
 

@@ -37,7 +37,7 @@ class DomainSpec(Model):
     accept_all_subdomains: Opt[Annotated[bool, Default(False)]] = None
     """Serve every subdomain. It needs a dedicated load balancer. Default: false."""
     ports: Opt[Annotated[Seq[DomainPort], Count(hi=10), Default([{}])]] = None
-    """Default: port 443 with TLS."""
+    """The ports on which the domain listens. Default: port 443 with TLS."""
 
     def rules(self) -> Iterator[Fault]:
         if known(self.accept_all_hosts) and known(self.accept_all_subdomains):
@@ -76,7 +76,10 @@ class DomainSpec(Model):
                 yield Fault(("ports", number, "tls", "serverCertificate"), cause, "keep one of them")
 
     def _internal_faults(self) -> Iterator[Fault]:
-        """What a name under `.internal` rules out, as neither public DNS nor an issuer can see it."""
+        """Faults for the settings that a name under `.internal` cannot have.
+
+        Neither public DNS nor a certificate issuer can see such a name.
+        """
         cause, own = "is not for a name under .internal", "give each port with TLS a serverCertificate"
         if self.dns_mode == "ns":
             yield Fault(("dnsMode",), cause, "set it to cname")
@@ -119,7 +122,11 @@ class DomainSpec(Model):
                 yield Fault((*path, "workloadLink"), "is not the domain's own workloadLink", fix)
 
     def _gvc_faults(self) -> Iterator[Fault]:
-        """Sources differ on whether each port may have a GVC of its own."""
+        """Faults for routes that lead to different GVCs.
+
+        Within one port that is an error. Between ports it is a warning, because the vendor's sources disagree
+        on whether each port may have its own GVC.
+        """
         gvc_of_port: dict[object, str | None] = {}
         for path, route in self._routes():
             links = {path: known(route.workload_link)}

@@ -81,7 +81,7 @@ class RouteSpec(Model):
     replace_prefix: Opt[Annotated[str, _PATH]] = None
     """What the workload sees in place of the matched prefix. Default: the path is unchanged."""
     workload_link: In[WorkloadLink]
-    """`//gvc/GVC/workload/NAME`."""
+    """The workload that gets the requests, as `//gvc/GVC/workload/NAME`."""
     port: Opt[PortNumber] = None
     """The container port. Default: the workload's first."""
     replica: Opt[Annotated[int, Range(0)]] = None
@@ -89,7 +89,7 @@ class RouteSpec(Model):
     host_prefix: Opt[Annotated[str, _HOST]] = None
     """Matches hosts that start with this. The domain must accept all hosts or all subdomains."""
     host_regex: Opt[Annotated[str, RE2]] = None
-    """Matches hosts by an RE2 expression, on the same condition."""
+    """Matches hosts by an RE2 expression. The domain must accept all hosts or all subdomains."""
     headers: Opt[RouteHeaders] = None
     """Changes to headers."""
     mirror: Opt[Seq[RouteMirror]] = None

@@ -200,7 +200,10 @@ _FILTERS = {
 
 
 def http_filter(value: Mapping[str, Any]) -> Iterable[Fault]:
-    """Control Plane adds filters, so one of Envoy's that is not listed here only warns."""
+    """The faults of one HTTP filter.
+
+    Control Plane keeps adding filters, so an Envoy filter that is not listed here only gets a warning.
+    """
     name = value.get("name")
     if name is None:
         return [Fault(("name",), "is required", f"set it to one of {', '.join(_FILTERS)}")]

@@ -1,4 +1,4 @@
-"""Layouts: how plain data in Envoy's spelling is described, and checked.
+"""Layouts, which describe and check plain data in Envoy's spelling.
 
 Models would turn Envoy's hundreds of fields into public classes, so that data stays plain. A layout is a
 function that yields the faults of a value. Faults never quote a value, since some are credentials.
@@ -96,7 +96,10 @@ def fields(
     rule: Layout = anything,
     **more: Layout,
 ) -> Layout:
-    """A map with these keys and no others. `rule` sees the whole of it, if its fields have no fault."""
+    """The layout of a map that has these keys and no others.
+
+    `rule` checks the map as a whole, and runs only if none of its fields has a fault.
+    """
     known = {**(layouts or {}), **more}
 
     def own_faults(value: Mapping[str, Any]) -> Iterator[Fault]:

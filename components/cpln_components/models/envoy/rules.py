@@ -50,9 +50,10 @@ def _cluster_names(entry: Mapping[str, Any]) -> list[str]:
 
 
 def _console_faults(clusters: list[Any], filters: list[Any]) -> Iterator[Fault]:
-    """A name of the console's stands for a cluster, a provider and a rule together.
+    """Faults for a console name (`cpln_...`) that lacks its cluster, its JWT provider or its rule.
 
-    The server checks only the last such name, and of a filter's providers it counts only the first.
+    The console always creates those three together. The server checks only the last such name, and counts
+    only the first such provider of each filter.
     """
     names = [name for entry in clusters for name in _cluster_names(entry)]
     for defined, required in map(_providers, filters):

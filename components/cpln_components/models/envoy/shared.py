@@ -21,7 +21,7 @@ from cpln_components.models.scalars import coerce
 from cpln_components.models.values import pending
 
 CONSOLE_PREFIX = "cpln_"
-"""Starts the names of the providers and clusters that the console edits. Those take only a few settings."""
+"""The prefix of the providers and clusters that the console edits, which take only a few settings."""
 
 TEXT = text_like(r".+", "give text that is not empty")
 ANY_TEXT = text_like(r".*", "give text")
@@ -69,7 +69,7 @@ def range_of(bound: Layout) -> Layout:
 
 
 def runtime(default: Layout, *required: str) -> Layout:
-    """A value that a runtime key may override."""
+    """The layout of a value that an Envoy runtime key may override."""
     return fields(default_value=default, runtime_key=TEXT, required=("runtime_key", *required))
 
 

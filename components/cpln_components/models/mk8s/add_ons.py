@@ -30,7 +30,7 @@ class _ByNamespace(Model):
     include_namespaces: Opt[_Regex] = None
     """Only the namespaces that this RE2 expression matches. Default: all."""
     exclude_namespaces: Opt[_Regex] = None
-    """Not the namespaces that this matches. Default: none."""
+    """Leaves out the namespaces that this RE2 expression matches. Default: none."""
 
 
 class Mk8sScrapeAnnotated(_ByNamespace):
@@ -50,17 +50,17 @@ class Mk8sMetrics(Model):
     kube_state: Opt[bool] = None
     """The state of Kubernetes objects."""
     core_dns: Opt[bool] = None
-    """CoreDNS's."""
+    """CoreDNS's metrics."""
     kubelet: Opt[bool] = None
-    """The kubelets'."""
+    """The kubelets' metrics."""
     apiserver: Opt[bool] = None
-    """The API server's."""
+    """The API server's metrics."""
     node_exporter: Opt[bool] = None
     """The nodes' hardware and system."""
     cadvisor: Opt[bool] = None
     """The containers' use of resources."""
     scrape_annotated: Opt[Mk8sScrapeAnnotated] = None
-    """Those of pods annotated `prometheus.io/scrape`."""
+    """The metrics of pods annotated `prometheus.io/scrape`."""
     kube_state_drop: Opt[_Regex] = None
     """What to leave out of `kube_state`."""
     core_dns_drop: Opt[_Regex] = None
@@ -83,11 +83,11 @@ class Mk8sLogs(_ByNamespace):
     audit_enabled: Opt[bool] = None
     """The API server's audit log."""
     docker: Opt[bool] = None
-    """The container runtime's."""
+    """The container runtime's logs."""
     kubelet: Opt[bool] = None
-    """The kubelets'."""
+    """The kubelets' logs."""
     kernel: Opt[bool] = None
-    """The kernels'."""
+    """The kernels' logs."""
     events: Opt[bool] = None
     """Kubernetes events."""
 

@@ -81,7 +81,7 @@ class Mk8sAwsPool(ScaledPool):
     subnet_ids: In[Annotated[Seq[_Subnet], Count(1)]]
     """The subnets that nodes are spread over."""
     boot_disk_size: In[Annotated[int, Range(20), Default(20)]]
-    """In GB; usually 20."""
+    """The boot disk's size in GB; usually 20."""
     on_demand_base_capacity: In[Annotated[int, Range(0), Default(0)]]
     """How many nodes are always on demand and never spot; usually 0."""
     on_demand_percentage_above_base_capacity: In[Annotated[int, Range(0, 100), Default(0)]]
@@ -89,7 +89,7 @@ class Mk8sAwsPool(ScaledPool):
     spot_allocation_strategy: Opt[Annotated[Choice[_SpotStrategy], Default("lowest-price")]] = None
     """How spot instances are chosen. Default: `lowest-price`."""
     override_image: Opt[Mk8sAwsImage] = None
-    """Default: the cluster's image."""
+    """The image of this pool's nodes. Default: the cluster's image."""
     extra_security_group_ids: Opt[Seq[_SecurityGroup]] = None
     """Security groups beside the cluster's."""
     cpu_options: Opt[Mk8sAwsCpuOptions] = None
@@ -114,7 +114,7 @@ class Mk8sAws(ScaledProvider):
     image: In[Mk8sAwsImage]
     """The nodes' image."""
     node_pools: Opt[Annotated[Seq[Mk8sAwsPool], BY_NAME]] = None
-    """Each is an Auto Scaling group."""
+    """The groups of nodes. Each is an Auto Scaling group."""
     networking: Opt[Mk8sVpcNetworking] = None
     """Address ranges and DNS."""
     pre_install_script: Opt[_Script] = None

@@ -63,9 +63,9 @@ class Mk8sAzurePool(ScaledPool):
     zones: In[Annotated[Seq[Literal[1, 2, 3]], SORTED]]
     """The availability zones that nodes are spread over."""
     boot_disk_size: In[Annotated[int, Range(30), Default(30)]]
-    """In GB; usually 30."""
+    """The boot disk's size in GB; usually 30."""
     override_image: Opt[Mk8sAzureImage] = None
-    """Default: the cluster's image."""
+    """The image of this pool's nodes. Default: the cluster's image."""
 
 
 class Mk8sAzure(ScaledProvider):
@@ -74,11 +74,11 @@ class Mk8sAzure(ScaledProvider):
     subscription_id: In[Annotated[Uuid, IMMUTABLE]]
     """The subscription that pays for the nodes."""
     resource_group: In[Fixed]
-    """The resource group that holds them."""
+    """The resource group that holds the nodes."""
     network_id: In[Fixed]
-    """Their virtual network."""
+    """The nodes' virtual network."""
     sdk_secret_link: In[SecretLink]
-    """An azure-sdk secret that may make them."""
+    """An azure-sdk secret that may create the nodes."""
     image: In[Mk8sAzureImage]
     """The nodes' image."""
     ssh_keys: In[Annotated[Seq[SshKey], Count(1)]]

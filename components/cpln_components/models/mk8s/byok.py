@@ -193,7 +193,7 @@ class ByokConfig(Model):
     redis_ha: Opt[ByokReplicatedRedis] = None
     """The replicated Redis."""
     redis_sentinel: Opt[ByokReplicatedRedis] = None
-    """Its sentinels."""
+    """The sentinels of the replicated Redis."""
     tempo_agent: Opt[ByokRequests] = None
     """Collects traces."""
     internal_dns: Opt[ByokResources] = None

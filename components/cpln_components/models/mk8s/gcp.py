@@ -50,13 +50,13 @@ class Mk8sGcpImage(Model):
 
 class Mk8sGcpPool(ScaledPool):
     machine_type: In[str]
-    """Such as `n2-standard-4`."""
+    """The machine type, such as `n2-standard-4`."""
     zone: In[str]
     """The zone of the nodes."""
     subnet: In[str]
-    """Their subnet."""
+    """The subnet of the nodes."""
     boot_disk_size: In[Annotated[int, Range(20), Default(20)]]
-    """In GB; usually 20."""
+    """The boot disk's size in GB; usually 20."""
     assign_public_ip: Opt[Annotated[bool, Api("assignPublicIP")]] = None
     """Whether each node gets a public address."""
     preemptible: Opt[bool] = None
@@ -64,18 +64,18 @@ class Mk8sGcpPool(ScaledPool):
     local_persistent_disks: Opt[Annotated[int, Range(0)]] = None
     """How many local disks each node gets."""
     override_image: Opt[Mk8sGcpImage] = None
-    """Default: the cluster's image."""
+    """The image of this pool's nodes. Default: the cluster's image."""
 
 
 class Mk8sGcp(ScaledProvider):
     project_id: In[str]
     """The project that holds the nodes."""
     region: In[Fixed]
-    """Where they run."""
+    """Where the nodes run."""
     network: In[Fixed]
-    """Their VPC network."""
+    """The nodes' VPC network."""
     sa_key_link: In[SecretLink]
-    """A gcp secret that may make them."""
+    """A gcp secret that may create the nodes."""
     image: In[Mk8sGcpImage]
     """The nodes' image."""
     node_pools: Opt[Annotated[Seq[Mk8sGcpPool], BY_NAME]] = None

@@ -89,7 +89,7 @@ class Mk8sPaperspacePool(ScaledPool):
     public_ip_type: In[Choice[Literal["none", "dynamic", "static"]]]
     """The kind of public address that each node gets."""
     boot_disk_size: Opt[Literal[50, 100, 250, 500, 1000, 2000]] = None
-    """In GB."""
+    """The boot disk's size in GB."""
 
 
 class Mk8sPaperspace(_GpuProvider):

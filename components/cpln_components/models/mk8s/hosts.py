@@ -61,9 +61,9 @@ class Mk8sEphemeralPool(Mk8sPool):
     count: In[Annotated[int, Range(0, 4)]]
     """How many nodes."""
     arch: In[Choice[Literal["any", "arm64", "amd64"]]]
-    """Their processor."""
+    """The nodes' processor architecture."""
     flavor: In[Annotated[Choice[Literal["debian", "ubuntu", "fedora"]], Default("debian")]]
-    """Their Linux; usually `debian`."""
+    """The nodes' Linux distribution; usually `debian`."""
     cpu: In[Annotated[str, Length(hi=20), CPU]]
     """Each node's CPU, in cores (`"2"`) or millicores (`"500m"`)."""
     memory: In[Annotated[str, Length(hi=20), MEMORY]]
@@ -81,9 +81,9 @@ class Mk8sEphemeral(Model):
 
 class Mk8sHetznerPool(ScaledPool):
     server_type: In[str]
-    """Such as `cpx31`."""
+    """The server type, such as `cpx31`."""
     override_image: Opt[str] = None
-    """Default: the cluster's image."""
+    """The image of this pool's nodes. Default: the cluster's image."""
 
 
 class Mk8sHetzner(ScaledProvider):
@@ -116,11 +116,11 @@ class Mk8sHetzner(ScaledProvider):
 
 class Mk8sLinodePool(ScaledPool):
     server_type: In[str]
-    """Such as `g6-standard-4`."""
+    """The server type, such as `g6-standard-4`."""
     subnet_id: In[str]
     """The VPC subnet of the nodes."""
     override_image: Opt[str] = None
-    """Default: the cluster's image."""
+    """The image of this pool's nodes. Default: the cluster's image."""
 
 
 class Mk8sLinode(ScaledProvider):
@@ -146,9 +146,9 @@ class Mk8sLinode(ScaledProvider):
 
 class Mk8sDigitalOceanPool(ScaledPool):
     droplet_size: In[str]
-    """Such as `s-4vcpu-8gb`."""
+    """The droplet size, such as `s-4vcpu-8gb`."""
     override_image: Opt[str] = None
-    """Default: the cluster's image."""
+    """The image of this pool's nodes. Default: the cluster's image."""
 
 
 class Mk8sDigitalOcean(ScaledProvider):

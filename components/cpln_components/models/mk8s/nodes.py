@@ -82,7 +82,7 @@ class Mk8sTaint(Model):
     value: Opt[LabelValue] = None
     """What a toleration must match."""
     effect: Opt[Choice[Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]]] = None
-    """What happens to the other pods."""
+    """What happens to the pods that don't tolerate the taint."""
 
 
 class Mk8sUnmanagedPool(Model):

@@ -71,7 +71,7 @@ class PrometheusRemoteWrite(Model):
     proxy_url: Opt[Annotated[str, Api("proxy_url")]] = None
     """A proxy to go through."""
     no_proxy: Opt[Annotated[str, Api("no_proxy")]] = None
-    """Hosts reached without it, separated by commas."""
+    """Hosts that are reached without the proxy, separated by commas."""
     proxy_from_environment: Opt[Annotated[bool, Api("proxy_from_environment")]] = None
     """Whether to take the proxy from `HTTPS_PROXY` and its kin."""
     proxy_connect_header: Opt[Annotated[Map[Seq[Any]], UNQUOTED, Api("proxy_connect_header")]] = None

@@ -31,7 +31,7 @@ class Mk8sFirewallRule(Model):
     source_cidr: In[Annotated[str, CIDR, Api("sourceCIDR")]]
     """An address or range that may reach the API server."""
     description: Opt[str] = None
-    """Whose it is."""
+    """A note on whose address this is."""
 
 
 class Mk8sProvider(Model):

@@ -50,18 +50,18 @@ class Mk8sTritonLogging(Model):
     node_port: Opt[Annotated[int, Range(30000, 65535)]] = None
     """The port on the nodes that takes the load balancer's logs."""
     external_syslog: Opt[Annotated[str, TRIMMED, _HOST_AND_PORT]] = None
-    """A syslog server that takes them, as `host:port`."""
+    """A syslog server that takes the load balancer's logs, as `host:port`."""
 
 
 class Mk8sTritonManual(Model):
     """Load balancers that run as instances of their own."""
 
     package_id: In[Uuid]
-    """Their size."""
+    """The package, which sets the instances' size."""
     image_id: In[Uuid]
-    """Their image."""
+    """The instances' image."""
     count: In[Annotated[int, Range(1, 3), Default(1)]]
-    """How many; usually 1."""
+    """How many instances run; usually 1."""
     public_network_id: In[Uuid]
     """The network on which they listen."""
     private_network_ids: Opt[Annotated[Seq[Uuid], SORTED]] = None
@@ -69,7 +69,7 @@ class Mk8sTritonManual(Model):
     cns_internal_domain: In[Annotated[str, DOMAIN]]
     """The data centre's DNS zone for private addresses."""
     cns_public_domain: In[Annotated[str, DOMAIN]]
-    """Its zone for public addresses."""
+    """The data centre's DNS zone for public addresses."""
     metadata: Opt[Annotated[Map[Text], _KEY]] = None
     """Instance metadata."""
     tags: Opt[_Tags] = None
@@ -95,7 +95,7 @@ class Mk8sTritonPool(ScaledPool):
     package_id: In[Uuid]
     """The nodes' size."""
     override_image_id: Opt[Uuid] = None
-    """Default: the cluster's image."""
+    """The image of this pool's nodes. Default: the cluster's image."""
     public_network_id: Opt[Uuid] = None
     """Gives the nodes a public address. Default: they have none."""
     private_network_ids: Opt[Annotated[Seq[Uuid], SORTED]] = None
@@ -118,7 +118,7 @@ class Mk8sTriton(ScaledProvider):
     networking: Opt[Mk8sNetworking] = None
     """Address ranges and DNS."""
     load_balancer: Opt[Annotated[Mk8sTritonLoadBalancer, Default({"gateway": {}})]] = None
-    """Default: a gateway."""
+    """How `LoadBalancer` services are served. Default: by a gateway."""
     firewall_enabled: Opt[bool] = None
     """Whether Triton's firewall guards the nodes."""
     ssh_keys: Opt[Seq[SshKey]] = None

@@ -111,7 +111,7 @@ class AwsElasticLogging(_ElasticIndex):
     host: In[Annotated[str, HOST, _ON_AWS]]
     """The domain's endpoint."""
     port: In[Annotated[int, Range(1), Default(443)]]
-    """Usually 443."""
+    """The domain's port; usually 443."""
     region: In[str]
     """The domain's AWS region."""
 
@@ -125,13 +125,13 @@ class GenericElasticLogging(_ElasticIndex):
     host: In[Annotated[str, HOST]]
     """The server's host name."""
     port: Opt[Annotated[int, Range(1), Default(443)]] = None
-    """Default: 443."""
+    """The server's port. Default: 443."""
     path: Opt[Annotated[str, ABSOLUTE_PATH]] = None
     """A prefix for its URLs, if it is behind a proxy."""
     username: Opt[str] = None
-    """Prefer `credentials`."""
+    """The user's name. Prefer `credentials`."""
     password: Opt[Annotated[str, SECRET]] = None
-    """Prefer `credentials`: this is stored in the org itself."""
+    """The user's password, which is stored in the org itself. Prefer `credentials`."""
 
 
 class ElasticLogging(Model):
@@ -166,7 +166,7 @@ class FluentdLogging(Model):
     host: In[str]
     """The forwarder's host name."""
     port: Opt[Annotated[int, Range(1, 65535), Default(24224)]] = None
-    """Default: 24224."""
+    """The forwarder's port. Default: 24224."""
 
 
 class StackdriverLogging(Model):

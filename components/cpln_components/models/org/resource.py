@@ -30,7 +30,10 @@ class AuthConfig(Model):
     saml_only: Opt[Annotated[bool, Default(False)]] = None
     """Refuse every way of signing in but SAML. Default: false."""
     allowed_providers: Opt[Annotated[Seq[_SignIn], SORTED]] = None
-    """The only ways of signing in that are allowed. Not beside the fields above. Default: all."""
+    """The only ways of signing in that are allowed. Default: all.
+
+    It cannot be combined with `saml_only` or `domain_auto_members`.
+    """
 
     def rules(self) -> Iterator[Fault]:
         for field in ("samlOnly", "domainAutoMembers"):
@@ -56,7 +59,7 @@ class ThreatSyslog(Model):
     port: In[Annotated[int, Range(1, 100000)]]
     """The server's port."""
     transport: Opt[Annotated[Choice[Literal["tcp", "udp"]], Default("tcp")]] = None
-    """Default: `tcp`."""
+    """The transport protocol. Default: `tcp`."""
 
 
 class ThreatDetection(Model):
@@ -65,7 +68,7 @@ class ThreatDetection(Model):
     minimum_severity: Opt[Choice[Literal["warning", "error", "critical"]]] = None
     """The least severity forwarded."""
     syslog: In[ThreatSyslog]
-    """Where they go."""
+    """The syslog server to which threats are forwarded."""
 
 
 class OrgSecurity(Model):

@@ -47,16 +47,16 @@ class Port(Model):
     """A port that the container listens on."""
 
     number: In[PortNumber]
-    """80 to 65535, but for a few that Control Plane keeps for itself."""
+    """The port's number, from 80 to 65535, except a few that Control Plane reserves."""
     protocol: Opt[Annotated[Choice[Literal["http", "http2", "tcp", "grpc"]], Default("http")]] = None
-    """Default: `http`."""
+    """The port's protocol. Default: `http`."""
 
 
 class ContainerMetrics(Model):
     """Where Control Plane scrapes the container's Prometheus metrics."""
 
     port: In[PortNumber]
-    """The port that serves them."""
+    """The port that serves the metrics."""
     path: In[Annotated[str, Length(hi=128), Default("/metrics")]]
     """The HTTP path, usually `/metrics`."""
     drop_metrics: Opt[Seq[Annotated[str, RE2]]] = None
@@ -89,11 +89,11 @@ class HttpProbe(Model):
     path: Opt[Annotated[str, Length(hi=256), Default("/")]] = None
     """The path to request. Default: `/`."""
     port: Opt[_ProbePort] = None
-    """Default: the container's port."""
+    """The port to call. Default: the container's port."""
     http_headers: Opt[Annotated[Seq[HttpHeader], first_wins("name"), SORTED]] = None
     """Headers to send."""
     scheme: Opt[Annotated[Choice[Literal["HTTP", "HTTPS"]], Default("HTTP")]] = None
-    """Default: `HTTP`."""
+    """The request's scheme. Default: `HTTP`."""
 
 
 class Probe(Model):
@@ -166,7 +166,7 @@ class Lifecycle(Model):
     post_start: Opt[LifecycleHook] = None
     """Runs just after the container starts."""
     pre_stop: Opt[LifecycleHook] = None
-    """Runs before it is told to stop."""
+    """Runs before the container is told to stop."""
 
 
 class Volume(Model):
@@ -183,7 +183,7 @@ class Volume(Model):
     bus: Opt[Choice[Literal["virtio", "sata", "scsi"]]] = None
     """How a virtual machine sees the disk."""
     boot_order: Opt[Annotated[int, Range(1, 16)]] = None
-    """The disk's turn when a virtual machine boots."""
+    """The disk's place in a virtual machine's boot order."""
 
 
 class SecretRef(Model):
@@ -254,5 +254,5 @@ class Container(Model):
                 if clash is not None:
                     fix = "mount each at its own path, none inside another"
                     yield Fault(("volumes", index, "path"), f"overlaps the path of volume {clash}", fix)
-                elif len(mounts) < 100:  # far past the limit on their count
+                elif len(mounts) < 100:  # This bounds the work. Far fewer volumes are allowed anyway.
                     mounts[path] = index

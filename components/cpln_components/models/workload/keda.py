@@ -70,7 +70,7 @@ class HpaBehavior(Model):
     scale_up: Opt[HpaRules] = None
     """The pace of adding replicas."""
     scale_down: Opt[HpaRules] = None
-    """The pace of removing them."""
+    """The pace of removing replicas."""
 
 
 class HpaConfig(Model):

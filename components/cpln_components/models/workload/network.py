@@ -65,11 +65,11 @@ class HeaderFilter(Model):
     allowed_values: Opt[_HeaderValues] = None
     """RE2 expressions. A match admits the request, whatever the allow filters on other headers say."""
     blocked_values: Opt[_HeaderValues] = None
-    """RE2 expressions, none of which it may match."""
+    """RE2 expressions. A request whose header matches any of them is refused."""
 
 
 class HttpFirewall(Model):
-    """Patterns match substrings, and tcp ports skip them."""
+    """Filters on inbound HTTP requests. Their patterns match substrings, and `tcp` ports skip them."""
 
     inbound_header_filter: Opt[Annotated[Seq[HeaderFilter], first_wins("key")]] = None
     """Any blocked value refuses a request. Allow filters are alternatives: one match admits it."""
@@ -81,15 +81,15 @@ class ExternalFirewall(Model):
     inbound_allow_cidr: Opt[Annotated[_Cidrs, Api("inboundAllowCIDR"), Count(hi=250)]] = None
     """Addresses that may call it; `0.0.0.0/0` is everyone. Default: none."""
     inbound_blocked_cidr: Opt[Annotated[_Cidrs, Api("inboundBlockedCIDR")]] = None
-    """Addresses that may not, even if allowed above."""
+    """Addresses that may not call it, even if `inbound_allow_cidr` covers them."""
     outbound_allow_hostname: Opt[Annotated[Seq[_Hostname], Default([])]] = None
     """Hosts that it may call; a leading `*` is a wildcard. Default: none."""
     outbound_allow_port: Opt[Seq[OutboundPort]] = None
-    """The ports on which it may call those hosts, in place of 80, 443 and 445."""
+    """The ports on which it may call the allowed hosts, in place of 80, 443 and 445."""
     outbound_allow_cidr: Opt[Annotated[_Cidrs, Api("outboundAllowCIDR")]] = None
     """Addresses that it may call. Default: none."""
     outbound_blocked_cidr: Opt[Annotated[_Cidrs, Api("outboundBlockedCIDR")]] = None
-    """Addresses that it may not, even if allowed above."""
+    """Addresses that it may not call, even if they are otherwise allowed."""
     http: Opt[HttpFirewall] = None
     """Filters on inbound HTTP requests. Traffic to `tcp` ports skips them."""
 
@@ -107,7 +107,8 @@ class InternalFirewall(Model):
     """The callers for `workload-list`. They need not exist yet."""
 
     def rules(self) -> Iterator[Fault]:
-        # The vendor's validator and one of its examples take this form, and its guide rules it out.
+        # A caller without its GVC only gets a warning. The vendor's validator and one of its examples accept
+        # that form, but its guide rules it out.
         short = [index for index, link in each(self.inbound_allow_workload) if link.startswith("//workload/")]
         if short:
             cause = "does not name its GVC, which Control Plane may refuse"

@@ -70,7 +70,10 @@ class Autoscaling(Model):
     at_most_one = (("multi", "metric"), ("multi", "target"))
 
     metric: Opt[Annotated[Choice[_Metric], Default(_default_metric)]] = None
-    """What to scale on. Default: `concurrency`; if standard, `disabled` under Capacity AI, else `cpu`."""
+    """What to scale on. Default: `concurrency`.
+
+    For a standard workload the default is `disabled` if Capacity AI is on, and otherwise `cpu`.
+    """
     target: Opt[Annotated[int, Range(1, 20000), Default(_default_target)]] = None
     """The metric's aim per replica: percent, requests, or milliseconds for `latency`. Default: 95."""
     multi: Opt[Annotated[Seq[ScalingMetric], Count(lo=1), Unique("metric")]] = None
@@ -114,7 +117,10 @@ class WorkloadOptions(Model):
     timeout_seconds: Opt[Annotated[Whole, Range(1, 3600), Default(5)]] = None
     """Seconds that a request may take; at most 600 if serverless. Default: 5."""
     capacity_ai: Opt[Annotated[bool, Api("capacityAI"), Default(_default_capacity_ai)]] = None
-    """Fit CPU and memory to use. Default: on, but for stateful and vm, the metric `cpu` and `multi`."""
+    """Whether Capacity AI fits CPU and memory to their use.
+
+    Default: on, except for the types stateful and vm, and when scaling on `cpu` or with `multi`.
+    """
     capacity_ai_update_minutes: Opt[Annotated[int, Api("capacityAIUpdateMinutes"), Range(lo=2)]] = None
     """The fewest minutes between two adjustments by Capacity AI."""
     debug: Opt[Annotated[bool, Default(False)]] = None

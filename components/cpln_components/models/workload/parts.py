@@ -23,7 +23,7 @@ def options_of(spec: "WorkloadSpec") -> Iterator[tuple[Path, WorkloadOptions]]:
 
 
 def ports_of(spec: "WorkloadSpec") -> Iterator[tuple[Path, int | None]]:
-    """Each port that is surely there, and its number if that is known."""
+    """Yields the path of each port that is known to exist, with its number if that is known too."""
     for path, container in containers_of(spec):
         if number := known(container.port):
             yield (*path, "port"), number
@@ -39,6 +39,9 @@ def probes_of(spec: "WorkloadSpec") -> Iterator[tuple[Path, Container, Probe]]:
 
 
 def may_have_tag(workload: "Workload", key: str) -> bool:
-    """Whether a tag that lifts a limit is on, or may be. Any text turns it on, even "false"."""
+    """Whether a tag that lifts a limit is on, or may be once it resolves.
+
+    Any text turns it on, even "false".
+    """
     value = workload.tags if pending(workload.tags) else (known(workload.tags) or {}).get(key)
     return as_text(value) == "false" or value not in (None, "", 0)

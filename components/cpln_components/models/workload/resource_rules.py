@@ -68,7 +68,10 @@ def _has_capacity_ai_by_default(spec: "WorkloadSpec", options: WorkloadOptions) 
 
 
 def _nvidia_faults(path: Path, container: Container, gpu: NvidiaGpu) -> Iterator[Fault]:
-    """Each model comes in machines of certain sizes. The container's minimum counts, where it has one."""
+    """Faults for CPU or memory that does not fit the sizes of machine in which the GPU model comes.
+
+    If the container has `minCpu` or `minMemory`, that is the amount checked.
+    """
     if pending(gpu.model) or pending(gpu.quantity):
         return
     cards = known(gpu.quantity) or 1

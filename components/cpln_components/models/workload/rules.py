@@ -60,7 +60,7 @@ def _repeated_ports(spec: "WorkloadSpec") -> Iterator[Fault]:
     for path, number in ports_of(spec):
         if number and first.setdefault(number, path) != path:
             cause, fix = f"repeats {dotted(first[number])}", "containers share ports, so use each once"
-            if "port" in (path[-1], first[number][-1]):  # the server looks for repeats only in `ports`
+            if "port" in (path[-1], first[number][-1]):  # The server looks for repeats only in `ports`.
                 yield warning("shared-port", path, f"{cause}, so only one container can listen on it", fix)
             else:
                 yield Fault(path, cause, fix)
@@ -102,7 +102,10 @@ def _container_of_type(path: Path, container: Container, kind: str) -> Iterator[
 
 
 def _serverless_port_faults(spec: "WorkloadSpec") -> Iterator[Fault]:
-    """To the server, a container with an empty list of ports is one that serves."""
+    """Faults for a serverless workload that does not serve exactly one port.
+
+    The server counts a container with an empty list of ports as one that serves.
+    """
     ports, containers = list(ports_of(spec)), dict(containers_of(spec))
     serving = [path for path, one in containers.items() if known(one.port) or known(one.ports) is not None]
     if len(ports) > 1:
@@ -131,7 +134,7 @@ def _port_variable_faults(path: Path, container: Container, number: int) -> Iter
         if variable.name == "PORT" and not pending(variable.value) and variable.value != str(number):
             at, cause = (*path, "env", index, "value"), "sets PORT to other than the container's port"
             fix = "make them equal, or remove PORT, which Control Plane sets"
-            is_checked = path[-1] == 0  # the server stops looking at the first container without a port
+            is_checked = path[-1] == 0  # The server stops looking at the first container without a port.
             yield Fault(at, cause, fix) if is_checked else warning("port-variable", at, cause, fix)
 
 

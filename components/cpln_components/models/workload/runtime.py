@@ -31,7 +31,7 @@ _LABEL_KEY = Keys(
     'a Kubernetes label key, like "team" or "example.com/team"',
 )
 SANDBOX_PORTS = (22, 7681, 8443, 8888, 49983, 49984)
-"""What a development environment listens on by itself."""
+"""The ports that one of Control Plane's development environments opens by itself."""
 _UnixId = Annotated[int, Range(1, 65534)]
 
 
@@ -56,9 +56,9 @@ class RolloutOptions(Model):
     min_ready_seconds: Opt[Annotated[int, Default(0)]] = None
     """Seconds that a new replica must stay ready before the rollout goes on. Default: 0."""
     max_unavailable_replicas: Opt[Annotated[_Replicas, INTEGER_OR_PERCENT]] = None
-    """Replicas that may be down meanwhile: a count or a percentage. Ignored if stateful."""
+    """Replicas that may be down during a rollout: a count or a percentage. Ignored if stateful."""
     max_surge_replicas: Opt[Annotated[_Replicas, INTEGER_OR_PERCENT]] = None
-    """Extra replicas allowed meanwhile: a count or a percentage."""
+    """Extra replicas allowed during a rollout: a count or a percentage."""
     scaling_policy: Opt[Annotated[Choice[Literal["OrderedReady", "Parallel"]], Default("OrderedReady")]] = (
         None
     )
@@ -109,9 +109,9 @@ class WorkloadExtras(Model):
     topology_spread_constraints: Opt[Seq[Map[Any]]] = None
     """How the pods spread over nodes and zones."""
     scheduler_name: Opt[Annotated[str, Length(hi=253), Pattern(r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]] = None
-    """The scheduler that places them."""
+    """The scheduler that places the pods."""
     metadata: Opt[PodMetadata] = None
-    """Their labels."""
+    """The pods' labels."""
 
 
 class SandboxVolume(Model):

@@ -44,7 +44,10 @@ def sandbox_faults(workload: "Workload", spec: "WorkloadSpec", sandbox: Workload
 
 
 def _port_faults(path: Path, container: Container, own_port: int) -> Iterator[Fault]:
-    """The first container may list the one port that the server would add to it."""
+    """Faults for ports that a development environment reserves.
+
+    The first container may list `own_port`, which the server would add to it anyway.
+    """
     is_first = path[-1] == 0
     if is_first and known(container.port) is not None:
         yield Fault((*path, "port"), "cannot be set beside the port that the sandbox adds", "use ports")
@@ -66,7 +69,10 @@ def _derived_variables(sandbox: WorkloadSandbox) -> dict[str, object]:
 
 
 def _variable_faults(path: Path, container: Container, derived: dict[str, object]) -> Iterator[Fault]:
-    """The first container may repeat a variable that the server derives, with the same value."""
+    """Faults for variables that a development environment reserves.
+
+    The first container may repeat a variable that the server derives, if the value is the same.
+    """
     is_first = path[-1] == 0
     for index, variable in each(container.env):
         name, at = known(variable.name) or "", (*path, "env", index)

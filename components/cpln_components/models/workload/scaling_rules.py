@@ -54,7 +54,10 @@ def _metric_faults(path: Path, scaling: Autoscaling, kind: str, on_kata: bool) -
 
 
 def _zero_faults(path: Path, scaling: Autoscaling, kind: str) -> Iterator[Fault]:
-    """Zero for both ends is always taken: it runs nothing."""
+    """Faults for a `minScale` of 0 where the workload's type or metric cannot scale to zero.
+
+    It is always allowed together with a `maxScale` of 0, which runs nothing.
+    """
     if scaling.min_scale != 0 or scaling.max_scale == 0 or pending(scaling.max_scale) or kind == "serverless":
         return
     path, metric = (*path, "minScale"), scaling.metric
@@ -77,7 +80,7 @@ def _fewest_replicas(options: WorkloadOptions | None) -> object:
 
 
 def _budget_faults(spec: "WorkloadSpec") -> Iterator[Fault]:
-    """A budget must let one replica go even when the workload is at its smallest."""
+    """A fault if the disruption budget lets no replica be taken down when the workload is at its smallest."""
     budget = known(spec.disruption_budget)
     wanted = known(budget.min_available) if budget else None
     if wanted is None:

@@ -35,7 +35,7 @@ class WorkloadSpec(Model):
     type: Opt[Annotated[Choice[_Type], Default("serverless"), IMMUTABLE]] = None
     """How it runs and scales. Default: `serverless`."""
     containers: Opt[Annotated[Seq[Container], Count(1, 8), Unique("name")]] = None
-    """One to eight. Required by the time the spec is in a workload; a component's shortcuts may supply it."""
+    """One to eight containers. A workload requires them, but a component's shortcuts may supply them."""
     identity_link: Opt[Annotated[str, LinkTo("identity")]] = None
     """The identity, of the same GVC, through which it reaches secrets and clouds."""
     firewall_config: Opt[FirewallConfig] = None
@@ -53,7 +53,7 @@ class WorkloadSpec(Model):
     rollout_options: Opt[RolloutOptions] = None
     """The pace of a new version."""
     security_options: Opt[SecurityOptions] = None
-    """The user and group. Not for type `vm`."""
+    """The user and group that the containers run as. Not for type `vm`."""
     load_balancer: Opt[WorkloadLoadBalancer] = None
     """Direct ports, per-replica names and location headers."""
     extras: Opt[WorkloadExtras] = None

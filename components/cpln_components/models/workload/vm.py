@@ -61,7 +61,7 @@ class VmBootDisk(Model):
     bus: Opt[Annotated[Choice[Literal["virtio", "sata", "scsi"]], Default("virtio")]] = None
     """How the guest sees it. Default: `virtio`."""
     boot_order: Opt[Annotated[int, Range(1, 16), Default(1)]] = None
-    """Its turn at boot. Default: 1."""
+    """The disk's place in the boot order. Default: 1."""
 
 
 class VmCpu(Model):
@@ -88,9 +88,9 @@ class VmSmbios(Model):
 
 class VmFirmware(Model):
     bootloader: Opt[Annotated[Choice[Literal["bios", "efi"]], Default("efi")]] = None
-    """Default: `efi`."""
+    """The boot loader. Default: `efi`."""
     secure_boot: Opt[Annotated[bool, Default(False)]] = None
-    """Control Plane does not support it yet. Default: false."""
+    """Secure Boot, which Control Plane does not support yet. Default: false."""
     uuid: Opt[Annotated[str, _RANDOM_UUID]] = None
     """The machine's UUID, as the guest sees it."""
     serial: Opt[_Short] = None
@@ -114,9 +114,9 @@ class VmCloudInit(Model):
     user_data: Opt[Annotated[str, Length(hi=16384), UNQUOTED]] = None
     """The cloud-init document, which the console shows."""
     user_data_base64: Opt[Annotated[str, Length(hi=22000), BASE64, UNQUOTED]] = None
-    """The same, in base64."""
+    """The cloud-init document, in base64."""
     user_data_secret: Opt[SecretLink] = None
-    """A secret that holds it instead."""
+    """A secret that holds the cloud-init document."""
     ssh_public_key_secrets: Opt[Annotated[Seq[SecretLink], Count(hi=8)]] = None
     """Secrets that hold public keys to install."""
 
@@ -134,7 +134,7 @@ class VmAccessCredential(Model):
 
 class VmClock(Model):
     timezone: Opt[Annotated[_Short, Default("UTC")]] = None
-    """Default: `UTC`."""
+    """The guest's time zone. Default: `UTC`."""
 
 
 class Vm(Model):
@@ -145,7 +145,7 @@ class Vm(Model):
     firmware: Opt[VmFirmware] = None
     """Boot loader and machine identity."""
     guest_os: Opt[Annotated[Choice[Literal["linux", "windows"]], Api("guestOS"), Default("linux")]] = None
-    """Default: `linux`."""
+    """The guest's operating system. Default: `linux`."""
     networks: Opt[Annotated[Seq[VmNetwork], Count(hi=1)]] = None
     """Its network interface."""
     cloud_init: Opt[VmCloudInit] = None
