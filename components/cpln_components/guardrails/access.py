@@ -10,7 +10,7 @@ from cpln_components.guardrails.subjects import RBAC_KINDS, Subject
 SUPERUSERS = "superusers"
 MEMBER_SELECTORS = ("memberQuery", "identityMatcher")
 RBAC_LISTS = ("apiGroups", "resources", "verbs")
-OPERATOR_ROLE = "controlplane-operator-crds"  # the vendor's chart gives it every verb on `cpln.io`
+OPERATOR_ROLE = "controlplane-operator-crds"  # The vendor's chart gives this role every verb on `cpln.io`.
 TOKEN_TYPE = "kubernetes.io/service-account-token"
 
 
@@ -25,7 +25,8 @@ def no_wildcard_policy(policy: Subject, allow_permissions: Sequence[str] = ()) -
     for permission in granted:
         if permission.text() == "manage" and "manage" not in allow_permissions:
             yield permission.finding("is manage, which implies every permission")
-    if policy["targetKind"].text("") in (None, "org"):  # `all` is the usual way to name the one org
+    # For an org, `all` is the usual way to name the only target.
+    if policy["targetKind"].text("") in (None, "org"):
         return
     if allow_permissions and granted and all(each.text() in (None, *allow_permissions) for each in granted):
         return

@@ -1,4 +1,7 @@
-"""The rules with their levels and parameters. The file format is Pulumi's, so one file serves everywhere."""
+"""Reads a policy config, which sets each rule's level and parameters.
+
+The format is Pulumi's, so the same file serves the policy pack and every other checker.
+"""
 
 import json
 import os
@@ -27,16 +30,22 @@ BUILT_IN = tuple(
     rule for part in (workloads, access, placement, handwritten) for rule in rules_in(vars(part))
 )
 TRAPS = tuple(rules_in(vars(traps)))
-"""Built in too, but off unless a config names them. `all` does not reach them."""
+"""The built-in rules that are off unless a config names them. The config's `all` does not turn them on."""
 LEVEL_KEY = "enforcementLevel"
 
 
 class InvalidConfig(CplnError, ValueError):
-    """Every fault of a policy config. Nothing is checked under it, since a typo would turn a rule off."""
+    """Reports every fault of a policy config.
+
+    Nothing is checked under a faulty config, because a typo could turn a rule off.
+    """
 
 
 class Guardrails:
-    """The built-in rules and `rules`, set by `config`, which is what a file like `prod.json` holds."""
+    """The built-in rules and your own `rules`, with the levels and parameters that `config` gives them.
+
+    `config` is the content of a policy file such as `prod.json`.
+    """
 
     def __init__(
         self, config: Mapping[str, Any] | None = None, *, rules: Iterable[Rule] = (), source: str = ""
@@ -82,13 +91,13 @@ def _by_id(own: Iterable[Rule]) -> dict[str, Rule]:
             raise InvalidConfig(f"{rule!r} is not a rule; decorate the function with @rule(...)")
         if rules.setdefault(rule.id, rule) is not rule:
             raise InvalidConfig(f"two rules have the id {rule.id!r}; rename yours")
-    for rule in TRAPS:  # a user's own rule may have had the id first
+    for rule in TRAPS:  # A user's own rule with the same id wins, since it may be older than ours.
         rules.setdefault(rule.id, rule)
     return rules
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A hook for `json.loads` that refuses a repeated key, of which it would otherwise keep the last."""
+    """A hook for `json.loads` that refuses a repeated key. Without it, the last value would silently win."""
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key in result:
@@ -103,7 +112,7 @@ def _hint(word: str, options: Iterable[str]) -> str:
 
 
 def _entry(name: str, entry: Any, faults: list[str]) -> dict[str, Any]:
-    """A level alone is short for an object that has only the level."""
+    """One entry of a config as a dict. A bare level is short for an object that has only that level."""
     given = dict(entry) if isinstance(entry, Mapping) else {LEVEL_KEY: entry}
     if given.get(LEVEL_KEY, "advisory") not in get_args(Level):
         level = given.pop(LEVEL_KEY)

@@ -1,4 +1,4 @@
-"""Rules about Kubernetes objects that the operator would pass over without a word."""
+"""Rules about Kubernetes objects that the operator would silently ignore."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ SECRET_KEYS = {
     "gcp": ("value",),
     "azure-sdk": ("value",),
 }
-"""The types that the operator can sync, and the keys that each needs."""
+"""The types of secret that the operator can sync, and the keys that each needs."""
 
 
 @rule(
@@ -63,7 +63,7 @@ def operator_secret_shape(secret: Subject) -> Iterator[Finding]:
         if org.given and label.known:
             yield label.finding(f"is not {MANAGED_BY_OPERATOR}")
     elif (namespace := metadata["namespace"].text("")) == OPERATOR_NAMESPACE:
-        if org.given:  # without an org, it is the operator's own key
+        if org.given:  # A Secret without an org in that namespace is the operator's own key.
             yield metadata["namespace"].finding(f"is {OPERATOR_NAMESPACE}, from where no Secret is synced")
     elif namespace is not None:
         if org.missing:

@@ -1,4 +1,4 @@
-"""Rules about data: that it outlives a mistake, where it is, and whose it is."""
+"""Rules that protect data from deletion, limit where it is stored, and require tags that name its owner."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,8 @@ def _a_kind(name: str) -> str:
 
 
 _Kinds: TypeAlias = Sequence[Annotated[str, AfterValidator(_a_kind)]]
-# A stack makes neither locations nor its org, and the operator syncs only a secret's `cpln.io/` tags.
+# The kinds that must have tags by default. A stack creates neither locations nor its org, and the operator
+# syncs only those tags of a secret that start with `cpln.io/`.
 _TAGGED = tuple(kind for kind in KINDS if kind not in ("location", "org", "secret"))
 
 
@@ -50,7 +51,7 @@ def volume_snapshots(volumes: Subject) -> Iterator[Finding]:
 
 
 def location_pattern(locations: Sequence[str]) -> str:
-    """Matches a link to any of the locations, in whose names `*` stands for anything."""
+    """A regular expression for a link to any of the locations. In a name, `*` is a wildcard."""
     names = "|".join(re.escape(name).replace(r"\*", "[^/]*") for name in locations)
     return rf"(^|/)({names})\z"
 

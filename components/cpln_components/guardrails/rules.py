@@ -14,13 +14,13 @@ Level: TypeAlias = Literal["mandatory", "advisory", "disabled"]
 Check: TypeAlias = Callable[..., Iterable[Finding]]
 
 WAIVERS_ID = "waivers"
-"""Faulty waivers are reported under this name."""
-_RESERVED = ("all", "environments", "version", WAIVERS_ID)  # the others mean something to Pulumi
+"""The rule id under which faulty waivers are reported."""
+_RESERVED = ("all", "environments", "version", WAIVERS_ID)  # The first three mean something to Pulumi.
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Made by `@rule`. The id is in users' configs and waivers, so it never changes."""
+    """A guardrail, as `@rule` makes it. Its id is in users' configs and waivers, so it never changes."""
 
     id: str
     kinds: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""What a rule looks at: one object, the same whichever route or file it came by."""
+"""The object that a rule looks at, which has the same form whichever route or file it came from."""
 
 import json
 from collections.abc import Mapping
@@ -38,14 +38,14 @@ class Subject:
     """The object as plain data, without a secret's values. Any part of it may be `UNKNOWN`."""
     org: Any = None
     keep: Any = None
-    """None where nothing says: a `cpln apply` file leaves that to whoever deploys it."""
+    """Whether the object is kept. It is None for a `cpln apply` file, which leaves that to the deployer."""
     waivers: Any = None
-    """Reasons by rule id, as written: they are checked when used."""
+    """The reason for each waived rule, by rule id. They are held as written, and checked when used."""
     resource: Mapping[str, Any] | None = None
-    """The Kubernetes object, if there is one. A Secret's has its keys, with empty values."""
+    """The Kubernetes object, if there is one. For a Secret it has the keys, but the values are empty."""
     unknowns: list[Path] = field(default_factory=list, compare=False)
     inventory: Inventory | None = field(default=None, compare=False, repr=False)
-    """The objects that were seen with it, for the rules between two objects."""
+    """The objects that were seen together with this one, for the rules that relate two objects."""
     file: str | None = field(default=None, compare=False)
 
     def __getitem__(self, key: str) -> Field:
@@ -76,14 +76,17 @@ class Subject:
 
 
 def from_object(data: Mapping[str, Any], *, kind: str | None = None, **context: Any) -> Subject:
-    """For an object in the API's spelling. `context` is `org`, `keep` and `waivers`."""
+    """The subject for an object in the API's spelling. `context` may give `org`, `keep` and `waivers`."""
     if data["kind"] == "secret":
         data = {key: value for key, value in data.items() if key != "data"}
     return Subject(kind or data["kind"], data, **context)
 
 
 def from_kubernetes(resource: Mapping[str, Any]) -> Subject | None:
-    """For a Kubernetes object, or None if no rule could concern it. It takes any shape without failing."""
+    """The subject for a Kubernetes object, or None if no rule applies to it.
+
+    A malformed object does not make it fail.
+    """
     group, kind = str(resource.get("apiVersion")).rpartition("/")[0], str(resource.get("kind"))
     annotations = dig(resource, "metadata", "annotations")
     name = dig(annotations, NAME_ANNOTATION) or dig(resource, "metadata", "name")
@@ -96,7 +99,7 @@ def from_kubernetes(resource: Mapping[str, Any]) -> Subject | None:
         org, body = dig(annotations, ORG_ANNOTATION), _secret_body(resource.get("type"), annotations)
         labelled = dig(resource, "metadata", "labels", MANAGED_BY_LABEL) == MANAGED_BY_OPERATOR
         namespace = dig(resource, "metadata", "namespace")
-        # While its namespace is unknown, one without an org may yet be the operator's own key.
+        # While its namespace is unknown, a Secret without an org may turn out to be the operator's own key.
         if labelled and namespace != OPERATOR_NAMESPACE and (org or not pending(namespace)):
             kind = "secret"
     elif group != "rbac.authorization.k8s.io" or kind not in RBAC_KINDS:

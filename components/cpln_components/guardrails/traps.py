@@ -1,7 +1,8 @@
-"""Warnings of `checks/` that a policy file can make mandatory, under the same ids.
+"""The warnings of `checks/` that a policy file can make mandatory, under the same ids.
 
-Control Plane accepts what they find, so without a policy it must still deploy. Each is off unless a config
-names it: the warning is given anyway, and `all` in an older config must not begin to refuse more.
+Control Plane accepts what these rules find, so without a policy it must still deploy. Each rule is off unless
+a config names it, because the warning is given anyway, and because `all` in an older config must not start to
+refuse more.
 """
 
 from collections.abc import Iterator

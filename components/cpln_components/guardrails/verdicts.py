@@ -1,4 +1,4 @@
-"""One rule applied to one object, with its level and its waiver."""
+"""Applies one rule to one object, taking account of the rule's level and the object's waivers."""
 
 import traceback
 from collections.abc import Collection, Iterator, Mapping
@@ -15,7 +15,10 @@ from cpln_components.models.values import Path, dotted, pending
 
 WAIVED = "Waived: "
 UNDECIDED = "Checked during the update: "
-"""How those verdicts begin. Pulumi has only two levels, so the report tells them apart by these words."""
+"""The opening words of a waived and of an undecided verdict.
+
+Pulumi has only two levels, so the report tells these verdicts apart by their words.
+"""
 _MOST_SHOWN = 10
 
 
@@ -31,7 +34,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class RuleVerdict:
-    """Anything but a clean pass. Only `mandatory` stops a deployment."""
+    """A rule's result for one object, other than a clean pass. Only `mandatory` stops a deployment."""
 
     rule: str
     outcome: Literal["mandatory", "advisory", "waived", "undecided"]
@@ -65,13 +68,16 @@ def judge(subject: Subject, setting: Setting) -> Iterator[RuleVerdict]:
 
 
 def _findings(subject: Subject, setting: Setting) -> Iterator[Finding]:
-    """A rule that fails has not passed the object, so its failure is a finding."""
+    """Runs the rule and yields its findings.
+
+    A rule that raises has not passed the object, so its error is a finding too.
+    """
     try:
         for finding in setting.rule.check(subject, **setting.parameters) or ():
             yield finding if isinstance(finding, Finding) else Finding((), str(finding))
     except CplnError as error:
         yield Finding((), f"the rule can't be checked: {error}")
-    except Exception as error:  # its text may quote an env value, so only the place is told
+    except Exception as error:  # The error's text may quote an env value, so only its place is reported.
         frames = traceback.extract_tb(error.__traceback__)
         own = getattr(getattr(setting.rule.check, "__code__", None), "co_filename", None)
         frame = next((frame for frame in reversed(frames) if frame.filename == own), frames[-1])
@@ -79,7 +85,10 @@ def _findings(subject: Subject, setting: Setting) -> Iterator[Finding]:
 
 
 def faulty_waivers(subject: Subject, ids: Collection[str]) -> Iterator[RuleVerdict]:
-    """Waivers that can have no effect. They only warn, since what they fail to waive is reported anyway."""
+    """Reports the waivers that can have no effect.
+
+    They only warn, because whatever they fail to waive is reported anyway.
+    """
     if subject.waivers is None or pending(subject.waivers):
         return
     if not isinstance(subject.waivers, Mapping):

@@ -11,7 +11,8 @@ from cpln_components.guardrails.rules import rule
 from cpln_components.guardrails.subjects import Subject
 
 DIGEST = r"@sha256:[0-9a-f]{64}\z"
-VERSION_TAG = r":([-.\w]*[0-9][-.\w]*|[a-f]{7,})\z"  # has a digit, or is a commit that happens to have none
+# A tag counts as a version if it has a digit, or is a commit hash that happens to have none.
+VERSION_TAG = r":([-.\w]*[0-9][-.\w]*|[a-f]{7,})\z"
 LATEST_TAG = r"(?i):[^/:]*latest[^/:]*\z"
 REGISTRY_HOST = r"^([^/]*[.:][^/]*|localhost)/"
 ORG_REGISTRY = ".registry.cpln.io/"
@@ -26,7 +27,7 @@ CREDENTIAL_VALUE = (
     r"|(gh[opsu]_|github_pat_|glpat-|xox[abp]-|sk_live_)[-\w]{16}|eyJ[-\w]{8,}\.eyJ"
 )
 
-WIDE_CIDR = r"/0*[0-7]\z"  # not /0 alone, since two halves make the same whole
+WIDE_CIDR = r"/0*[0-7]\z"  # Any range up to /7 is wide, because a few such ranges add up to /0.
 WIDE_HOST = r"^\*\.?[a-z]*\z"
 NOT_SERVING = ("cron", "vm")
 
@@ -64,7 +65,10 @@ def _full_name(image: str) -> str:
 
 
 def registry_prefixes(registries: Sequence[str]) -> tuple[str, ...]:
-    """Each ends at a boundary, so that `ghcr.io/acme` does not admit `ghcr.io/acme-evil`."""
+    """The prefixes with which an allowed image's name may start.
+
+    Each ends in a separator, so that `ghcr.io/acme` does not admit `ghcr.io/acme-evil`.
+    """
     names = [registry.rstrip("/") for registry in registries]
     return tuple(name + end for name in names for end in ("/:@" if "/" in name else "/"))
 

@@ -39,10 +39,10 @@ def _is_passing(error: BaseException) -> bool:
 
 
 class KubeClient:
-    """It logs in at the first call, and again when the credential expires or is refused.
+    """A client for one cluster, which logs in at the first call and again when its credential lapses.
 
-    Threads may share it. Every call raises `ClusterUnreachable` or `KubeError`, once a passing fault has been
-    tried four times.
+    A credential lapses when it expires or is refused. Threads may share the client. A failed call raises
+    `ClusterUnreachable` or `KubeError`, and a temporary fault is tried four times before that.
     """
 
     def __init__(self, context: KubeContext) -> None:
@@ -53,13 +53,13 @@ class KubeClient:
         self._login: _Login | None = None
 
     def get(self, path: str) -> Json | None:
-        """None if there is nothing at the path."""
+        """The object at a path, or None if there is none."""
         return self._get(path, {}, _JSON)
 
     def items(self, path: str, *, labels: str = "", metadata_only: bool = False) -> Iterator[Json]:
-        """Every page of a collection, and nothing for a kind that is not installed.
+        """Yields the items of a collection, page by page. A kind that is not installed has none.
 
-        With `metadata_only` the server leaves out the rest, such as a Secret's values.
+        With `metadata_only` the server sends only each item's metadata, and so none of a Secret's values.
         """
         params = {"limit": str(PAGE_SIZE)} | ({"labelSelector": labels} if labels else {})
         while page := self._get(path, params, _METADATA_ONLY if metadata_only else _JSON):
@@ -83,7 +83,10 @@ class KubeClient:
         params: Mapping[str, str] | None = None,
         accept: str = _JSON,
     ) -> Json:
-        """`path` may have a query. The body of a PATCH is a merge patch."""
+        """Sends one request and returns its JSON reply.
+
+        `path` may have a query. The body of a PATCH is a merge patch.
+        """
         url = httpx.URL(str(self.server).rstrip("/") + path).copy_merge_params(params or {})
         media = "application/merge-patch+json" if method == "PATCH" else _JSON
 
@@ -92,7 +95,7 @@ class KubeClient:
                 return login.http.request(
                     method, url, json=body, headers={"Accept": accept, "Content-Type": media}
                 )
-            except Exception as error:  # the SOCKS library and TLS have errors that httpx lets through
+            except Exception as error:  # httpx lets some errors of TLS and of the SOCKS library through.
                 reason = " ".join(str(error).split()) or type(error).__name__
                 raise ClusterUnreachable(f"{self.server}: {reason}") from None
 
@@ -113,12 +116,15 @@ class KubeClient:
             raise
 
     def _logged_in(self, refused: _Login | None = None) -> _Login:
-        """The lock lets many threads share one run of a plugin, which can take seconds."""
+        """The current login, renewed if it has expired or is the one that was `refused`.
+
+        The lock lets many threads share one run of a login plugin, which can take seconds.
+        """
         with self._lock, _well_typed():
             last = self._login
             if last is not None and last is not refused and time.time() < last.credential.expires_at:
                 return last
-            # Like kubectl, it sends no credential in the clear.
+            # Like kubectl, send no credential over plain HTTP.
             credential = log_in(self.context) if self.server.scheme == "https" else Credential()
             headers = [("User-Agent", "cpln-components"), *impersonation_headers(self.context.user)]
             if credential.authorization:
@@ -149,7 +155,7 @@ class KubeClient:
 
 @contextmanager
 def _well_typed() -> Iterator[None]:
-    """Reports a field of the wrong type, such as a text for a list, without quoting its value."""
+    """Turns a kubeconfig field of the wrong type into `BadKubeconfig`, without quoting its value."""
     try:
         yield
     except (AttributeError, KeyError, TypeError, ValueError):

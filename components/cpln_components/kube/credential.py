@@ -1,4 +1,4 @@
-"""What a user shows to the API server, however it was obtained."""
+"""The credential that a user presents to the API server, however it was obtained."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from cpln_components.kube.errors import BadKubeconfig
 @dataclass(frozen=True, repr=False)
 class Credential:
     authorization: str | None = None
-    """The value of that header."""
+    """The value of the Authorization header."""
     certificate: bytes | None = None
     """A client certificate and its key, in PEM."""
     expires_at: float = math.inf
@@ -17,7 +17,10 @@ class Credential:
 
 
 def bearer(token: object) -> str:
-    """The header for a token. It is checked here because the HTTP library would quote a bad one."""
+    """The Authorization header's value for a token.
+
+    The token is checked here, because the HTTP library's error would quote a bad one.
+    """
     text = str(token).strip()
     if not text or not text.isascii() or not text.isprintable():
         raise BadKubeconfig(

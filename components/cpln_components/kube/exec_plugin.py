@@ -14,7 +14,7 @@ from cpln_components.kube.errors import BadKubeconfig
 from cpln_components.kube.kubeconfig import KubeconfigEntry, KubeContext, is_true, pem_of
 
 TIMEOUT_S = 180
-"""Time for a login in the browser."""
+"""How long a plugin may run. It leaves time for a login in the browser."""
 
 _VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
 _EXTENSION = "client.authentication.k8s.io/exec"
@@ -57,7 +57,10 @@ def _cluster_info(cluster: KubeconfigEntry) -> dict[str, Any]:
 
 
 def _output(who: str, plugin: KubeconfigEntry, request: KubeconfigEntry, interactive: bool) -> bytes:
-    """At a terminal the plugin talks to the user. Otherwise its standard error explains a failure."""
+    """Runs the plugin and returns its standard output.
+
+    At a terminal the plugin may talk to the user. Otherwise its standard error is kept to explain a failure.
+    """
     variables = {str(each["name"]): str(each.get("value") or "") for each in plugin.get("env") or ()}
     try:
         done = subprocess.run(
@@ -80,7 +83,7 @@ def _output(who: str, plugin: KubeconfigEntry, request: KubeconfigEntry, interac
 
 
 def _remark(text: str | bytes | None) -> str:
-    """A plugin's words on one line and in brackets, or nothing."""
+    """A plugin's output on one line and in brackets, to add to a message. It is empty if there is none."""
     words = text.decode(errors="replace") if isinstance(text, bytes) else text or ""
     line = " ".join("".join(char if char.isprintable() else " " for char in words).split())
     return f" ({line[-_LONGEST_REASON:]})" if line else ""

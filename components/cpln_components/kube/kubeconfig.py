@@ -25,7 +25,7 @@ class KubeContext:
     """A kubeconfig's entries for one cluster and one user, with the paths in them made absolute."""
 
     cluster: KubeconfigEntry
-    """A digest of it is stored in the annotations of users' resources, so nothing may be added to it."""
+    """The cluster's entry. Users' resources store a digest of it in an annotation, so add nothing to it."""
     user: KubeconfigEntry = field(default_factory=dict)
 
     def portable_cluster(self) -> dict[str, Any]:
@@ -40,7 +40,7 @@ class KubeContext:
 class _Document:
     content: Any
     folder: Path
-    """What its relative paths start from."""
+    """The folder from which the document's relative paths start."""
 
 
 def load_context(
@@ -87,7 +87,9 @@ def read_file(path: str | Path, what: str) -> bytes:
 
 
 def is_true(value: object) -> bool:
-    """kubectl reads YAML 1.1, where `no` and `off` are false. To our parser they are text."""
+    """Whether a kubeconfig's value is true, as kubectl would read it. kubectl reads YAML 1.1, in which `yes`
+    and `off` are booleans, while our parser leaves them as text.
+    """
     return str(value).lower() in ("true", "yes", "y", "on")
 
 
@@ -96,7 +98,8 @@ def _given_document(kubeconfig: str | KubeconfigEntry) -> _Document:
         return _Document(kubeconfig, Path.cwd())
     if "\n" in kubeconfig or kubeconfig.lstrip().startswith("{"):
         return _Document(_parsed(kubeconfig, "its kubeconfig"), Path.cwd())
-    if not _is_there(kubeconfig):  # not quoted, since it may be a whole kubeconfig in base64
+    # The message leaves the value out, since it may be a whole kubeconfig in base64.
+    if not _is_there(kubeconfig):
         raise BadKubeconfig(
             "its kubeconfig is neither YAML nor the path of a file (only KUBECONFIG may list several files)"
         )
@@ -123,7 +126,7 @@ def _file_document(name: str) -> _Document:
 def _parsed(text: str | bytes, what: str) -> Any:
     try:
         return next(iter(YAML(typ="safe").load_all(text)), None)
-    except (YAMLError, ValueError) as error:  # the parser's message would quote the line
+    except (YAMLError, ValueError) as error:  # The parser's own message would quote the line.
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""
         raise BadKubeconfig(f"{what} cannot be read: it is not valid YAML{place}") from None
@@ -143,7 +146,7 @@ def _with_absolute_paths(entry: KubeconfigEntry, folder: Path) -> KubeconfigEntr
         if entry.get(key):
             result[key] = str(folder / entry[key])
     command = (entry.get("exec") or {}).get("command") or ""
-    if os.sep in command:  # a bare name is looked up on PATH
+    if os.sep in command:  # A bare name is looked up on PATH.
         result["exec"] = {**entry["exec"], "command": str(folder / command)}
     return result
 

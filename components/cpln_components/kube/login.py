@@ -16,7 +16,10 @@ _SUCCESSORS = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}
 
 
 def log_in(context: KubeContext) -> Credential:
-    """As in kubectl, a plugin runs only for a user who has no token, password or certificate."""
+    """Obtains the credential of a kubeconfig's user.
+
+    As in kubectl, a plugin runs only for a user who has no token, password or certificate.
+    """
     user = context.user
     certificate = _client_certificate(user)
     if user.get("tokenFile"):
@@ -57,7 +60,10 @@ def _client_certificate(user: KubeconfigEntry) -> bytes | None:
 
 
 def _file_token(user: KubeconfigEntry) -> str:
-    """The file is newer than a `token` beside it, which stands in only while the file is missing."""
+    """The token in the user's `tokenFile`.
+
+    The file is fresher than a `token` beside it, so that one is used only if the file cannot be read.
+    """
     try:
         return read_file(user["tokenFile"], "tokenFile").decode(errors="replace")
     except BadKubeconfig:
@@ -67,7 +73,10 @@ def _file_token(user: KubeconfigEntry) -> str:
 
 
 def _id_token(provider: KubeconfigEntry) -> tuple[str, float]:
-    """An OIDC token and its expiry. Renewing it could spend the refresh token that kubectl has saved."""
+    """The saved OIDC token and its expiry.
+
+    An expired token is not renewed, because that could use up the refresh token that kubectl has saved.
+    """
     name = provider.get("name")
     if name != "oidc":
         successor = _SUCCESSORS.get(str(name), "of its vendor")

@@ -1,4 +1,4 @@
-"""The way to an API server: its URL, the proxy in between, and TLS."""
+"""How to connect to an API server: its URL, the proxy in between, and TLS."""
 
 import ipaddress
 import os
@@ -17,7 +17,7 @@ from cpln_components.kube.kubeconfig import KubeconfigEntry, KubeContext, is_tru
 
 
 def server_url(context: KubeContext) -> httpx.URL:
-    """A server without a scheme uses TLS if the kubeconfig has a TLS setting."""
+    """The API server's URL. One written without a scheme gets `https` if the kubeconfig has a TLS setting."""
     server = context.cluster.get("server")
     if not server:
         raise BadKubeconfig("its kubeconfig's cluster has no server")
@@ -45,7 +45,10 @@ def open_transport(
 
 
 def proxy_for(server: httpx.URL, cluster: KubeconfigEntry) -> httpx.URL | None:
-    """`proxy-url`, or else the environment's proxy, which Go's rules keep away from loopback."""
+    """The proxy for a server: the cluster's `proxy-url`, or else the one in the environment.
+
+    As in Go, the environment's proxy is not used for loopback addresses.
+    """
     proxy = cluster.get("proxy-url")
     if not proxy:
         proxy = _variable(f"{server.scheme}_proxy")
@@ -89,12 +92,13 @@ def _trust(cluster: KubeconfigEntry) -> ssl.SSLContext:
         raise BadKubeconfig("its kubeconfig has both a certificate-authority and insecure-skip-tls-verify")
     if not authority and not insecure:
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # Not `create_default_context`: from Python 3.13 its strict checks refuse the CAs of older clusters.
+    # `create_default_context` is avoided: from Python 3.13 its strict checks refuse older clusters' CAs.
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if not authority:
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
         return tls
-    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # kubectl trusts a listed certificate that is no root
+    # Like kubectl, trust a listed certificate even if it is not a root.
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     try:
         tls.load_verify_locations(cadata=authority.decode("ascii", errors="ignore"))
     except (ssl.SSLError, ValueError):
@@ -103,12 +107,16 @@ def _trust(cluster: KubeconfigEntry) -> ssl.SSLContext:
 
 
 def _present(tls: ssl.SSLContext, certificate: bytes) -> None:
-    """Python loads a key only from a file, so it lies in a private folder for a moment."""
+    """Loads a client certificate and its key into the TLS context.
+
+    Python loads a key only from a file, so the key is written to a private folder for a moment.
+    """
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "client.pem"
         file.write_bytes(certificate)
         try:
-            tls.load_cert_chain(file, password="")  # else OpenSSL would prompt for an encrypted key's
+            # Without a password, OpenSSL would prompt for one if the key is encrypted.
+            tls.load_cert_chain(file, password="")
         except ssl.SSLError:
             raise BadKubeconfig(
                 "its client certificate and key are not a matching pair in PEM, without a passphrase"
@@ -116,7 +124,9 @@ def _present(tls: ssl.SSLContext, certificate: bytes) -> None:
 
 
 def _expect_name(tls: ssl.SSLContext, name: str) -> None:
-    """Asks for and verifies another name than the URL's. httpx's own option is lost behind a proxy."""
+    """Makes TLS request and verify `name` in place of the URL's host. httpx has an option for this, but it
+    has no effect behind a proxy.
+    """
 
     def renamed(wrap: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *args, **options: wrap(*args, **options | {"server_hostname": name})

@@ -32,10 +32,10 @@ class Absent:
 
 @dataclass(frozen=True)
 class Unseen:
-    """Whether it exists is unknown. That is never taken for absence."""
+    """It is not known whether the object exists. That is never treated as if it were absent."""
 
     has_token: bool = False
-    """False where nobody could be asked, and True where the token may not view the object."""
+    """False if there is no token to ask with, and True if the token may not view the object."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,10 @@ Lookup = Found | Absent | Unseen
 
 
 def decide_write(desired: Desired, live: Lookup, claimant: Claimant) -> Create | Update | Replace | Refuse:
-    """What makes the object as desired. Where `must_compare` says so, `live` needs a secret's data."""
+    """Decides how to make the live object match the desired one, or refuses.
+
+    If `must_compare` is true for a secret, `live` must include its data.
+    """
     if isinstance(live, Absent):
         return Create()
     if isinstance(live, Unseen):
@@ -107,7 +110,7 @@ def decide_write(desired: Desired, live: Lookup, claimant: Claimant) -> Create |
 
 
 def must_compare(desired: Desired, live: Json, claimant: Claimant) -> bool:
-    """Whether the object is not the claimant's, and becomes so if the declaration matches it."""
+    """Whether the claimant does not hold the object, but may take it over if the declaration matches it."""
     found = Owner.of(live)
     return not claimant.holds(found) and _obstacle(desired, found, claimant) is None
 
@@ -120,16 +123,17 @@ def decide_delete(
     still_declared: bool,
     needless: bool = False,
 ) -> Delete | Leave | Refuse:
-    """What to do with an object whose resource Pulumi deletes. A GVC takes `decide_gvc_delete` as well.
+    """Decides what to do with an object whose resource Pulumi deletes.
 
-    `needless` is for derived access that its workload no longer uses, which goes even if it is kept.
+    A GVC must pass `decide_gvc_delete` as well. `needless` marks a derived identity or policy that its
+    workload no longer uses, which is deleted even if it is kept.
     """
     if still_declared or isinstance(live, Absent):
         return Leave()
     found = Owner.of(live.body)
     stays = f"{recorded.title} stays in Control Plane"
     if found is not None and not claimant.holds(found):
-        return Leave()  # it was moved, and its new holder has it
+        return Leave()  # The object was moved, and belongs to its new holder.
     if not needless and (recorded.keep or (found is not None and found.keep)):
         return Leave(f"{stays}: {kept_because(recorded.body) or 'it is kept'}.")
     if found is None:
@@ -142,10 +146,10 @@ def decide_delete(
 
 
 def decide_gvc_delete(gvc: Desired, staying: Sequence[Json], unseen_kinds: Sequence[str]) -> Delete | Refuse:
-    """Deleting a GVC deletes all that is in it.
+    """Decides whether a GVC may be deleted, which deletes everything in it.
 
-    `staying` are the objects in it that are not to be deleted, and `unseen_kinds` the kinds of which the
-    token may not view all.
+    `staying` are the objects in it that must not be deleted. `unseen_kinds` are the kinds of which the token
+    may not see every object.
     """
     keep = "deploy the GVC with keep=True and then remove it, which leaves it in Control Plane"
     if staying:
@@ -164,7 +168,7 @@ def decide_gvc_delete(gvc: Desired, staying: Sequence[Json], unseen_kinds: Seque
 
 
 def refuse_forced_replace(title: str) -> Refuse:
-    """For a replacement that no change of an immutable field needs."""
+    """The refusal of a replacement that no change to an immutable field calls for, as with `--replace`."""
     return Refuse(
         f"{title} is declared, so it is not deleted for a replacement that no edit needs, as --replace asks. "
         "To make it anew all the same, run `pulumi destroy --target` with its URN, then `pulumi up`."
@@ -172,7 +176,7 @@ def refuse_forced_replace(title: str) -> Refuse:
 
 
 def kept_because(body: Json) -> str | None:
-    """Why an object is kept whatever its options say."""
+    """Why an object is kept whatever its options say, or None if it can be deleted."""
     if not KINDS[body["kind"]].deletable:
         return f"Control Plane cannot delete an object of kind {body['kind']}"
     if body["kind"] == "group" and body["name"] in ("superusers", "viewers"):
@@ -181,12 +185,15 @@ def kept_because(body: Json) -> str | None:
 
 
 def is_protected(desired: Desired) -> bool:
-    """Whether it holds data that no option has given up. Its resource then has Pulumi's `protect`."""
+    """Whether the object is a volume set with neither `allow_delete` nor `keep`.
+
+    Its resource then gets Pulumi's `protect`, since deleting it would lose data.
+    """
     return desired.kind.name == "volumeset" and not (desired.allow_delete or desired.keep)
 
 
 def held_elsewhere(title: str, found: Owner, claimant: Claimant) -> Refuse:
-    """For an object that another holder would delete when it is removed there."""
+    """The refusal to write an object that another holder would delete when it is removed there."""
     route, elsewhere = _PLACES.get(found.route, (found.route, ""))
     if found.stack != claimant.stack:
         holder = f"stack {found.stack}"
@@ -202,7 +209,10 @@ def held_elsewhere(title: str, found: Owner, claimant: Claimant) -> Refuse:
 
 
 def _write_unseen(desired: Desired, live: Unseen, claimant: Claimant) -> Create | Update | Refuse:
-    """The operator overwrites an object of the same name, so a write on these terms is a blind one."""
+    """Decides a write when it is not known whether the object exists.
+
+    Such a write is a risk, because the operator overwrites any object of the same name.
+    """
     if claimant.recorded:
         return Update()
     if live.has_token:
@@ -219,7 +229,10 @@ def _write_unseen(desired: Desired, live: Unseen, claimant: Claimant) -> Create 
 
 
 def _take_over(desired: Desired, live: Json, claimant: Claimant) -> Update | Refuse:
-    """Taking an object over changes only the tags that name its owner, so the declaration must match it."""
+    """Decides whether the claimant may take over an object that it does not hold.
+
+    A takeover changes only the tags that name the owner, so the declaration must match the object.
+    """
     if obstacle := _obstacle(desired, Owner.of(live), claimant):
         return obstacle
     if found := desired.differences(without_undeclared_marks(live, desired.body)):
@@ -237,9 +250,10 @@ def _obstacle(desired: Desired, found: Owner | None, claimant: Claimant) -> Refu
     if found is not None:
         namesake = claimant.is_namesake(found)
         if namesake and found.keep and desired.keep:
-            return None  # as after a destroy, which forgets the stack's id; it stays kept
+            # A destroy forgets the stack's id, so this may be the same stack. The object stays kept.
+            return None
         if namesake and not found.keep and found.stack_id is None:
-            return None  # an update of state format 1 made it, and was killed
+            return None  # An update in state format 1 created the object and was then killed.
         if not found.keep:
             return held_elsewhere(desired.title, found, claimant)
     if desired.adopt:

@@ -1,4 +1,4 @@
-"""An object as a program wants it, and what it leaves as it finds it."""
+"""An object as a program wants it, and the live values that writing it must leave alone."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -60,9 +60,9 @@ class Desired:
         return parts.parts_of(self.body, self.org)
 
     def over(self, live: Json | None, *, formerly: Collection[str] = ()) -> Json:
-        """What to write: the declaration, and the live values that it must not disturb.
+        """The body to write over `live`: the declaration, plus the live values that it must not disturb.
 
-        `formerly` names the parts of a shared object that were its own and are not declared any more.
+        `formerly` names the parts of a shared object that the owner used to declare and no longer does.
         """
         body = _with_naming_format(self.body, live)
         if live is None:
@@ -71,12 +71,12 @@ class Desired:
         return parts.merged(body, live, self.org, formerly=formerly) if self.shared else body
 
     def edits(self, earlier: "Desired") -> bool:
-        """Whether it declares something other than `earlier` did, and not just in other words."""
+        """Whether this declares something different from `earlier`, and not just the same in other words."""
         wanted = self.over(earlier.body, formerly=earlier.parts)
         return canonical(earlier.body, org=self.org) != canonical(wanted, org=self.org)
 
     def own_view(self, live: Json) -> Json:
-        """The live object, as far as this declaration answers for it."""
+        """The live object without what others manage: their parts and the unmanaged fields."""
         live = _with_unmanaged(live, self.body, self.unmanaged)
         return parts.own_view(live, self.body, self.org) if self.shared else live
 
@@ -85,7 +85,7 @@ class Desired:
         return differences(declared, self.own_view(live), org=self.org, gvc=self.body.get("gvc"))
 
     def reconciled(self, live: Json) -> Json:
-        """The declaration as it was spelled, with the real differences taken from the live object."""
+        """The declaration as it was written, with the live value wherever the live object really differs."""
         if not self.differences(live):
             return self.body
         declared = keep_suspended(self.body, live)
@@ -93,7 +93,10 @@ class Desired:
 
 
 def _with_naming_format(body: Json, live: Json | None) -> Json:
-    """Control Plane fills in a GVC's naming format on a POST alone, and losing it changes every URL."""
+    """A GVC's body with its `endpointNamingFormat` stated: the live value, or `org` for a new GVC.
+
+    Control Plane fills that field in only on a POST, and losing it would change every URL.
+    """
     spec = body.get("spec", {})
     if body["kind"] != "gvc" or not isinstance(spec, dict) or _NAMING_FORMAT in spec:
         return body

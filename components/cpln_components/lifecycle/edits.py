@@ -31,11 +31,15 @@ def edited_fields(old: Json, new: Json) -> list[str]:
 
 
 def _names(old: Any, new: Any, name: str) -> Iterator[str]:
-    """Named items of a list go by name, so that one insertion is one edit."""
+    """Yields the name of each field that differs.
+
+    A list's items are matched by name if they have one, so that one insertion counts as one edit.
+    """
     if old == new:
         return
     before, after = _children(old), _children(new)
-    if before is None or after is None or before == after:  # the last is a list in another order
+    # Equal children mean that a list has only changed its order.
+    if before is None or after is None or before == after:
         yield name
         return
     for step in before | after:

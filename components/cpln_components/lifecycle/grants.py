@@ -1,4 +1,4 @@
-"""The access that a workload's secrets need, as the workload changes."""
+"""Works out whether a workload still needs the identity and policy that were derived for its secrets."""
 
 from cpln_components.models.kinds import parse
 from cpln_components.models.links import links_of

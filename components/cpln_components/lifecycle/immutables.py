@@ -1,4 +1,4 @@
-"""The fields that only a new object can change."""
+"""Finds changes to immutable fields, which can be made only by replacing the object."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -15,7 +15,10 @@ class ImmutableChange(NamedTuple):
 
 
 def immutable_paths(kind: str) -> list[str]:
-    """A kind's immutable fields, without the name and the GVC, which make another object."""
+    """A kind's immutable fields.
+
+    The name and the GVC are left out, since changing them declares a different object.
+    """
     return [path for path in KINDS[kind].immutable if path not in ("name", "gvc") and "[" not in path]
 
 
@@ -23,7 +26,8 @@ def immutable_change(org: str, old: Json, new: Json) -> ImmutableChange | None:
     """The first immutable field whose value really changes. Spelling out a default is no change."""
     for path in immutable_paths(new["kind"]):
         before, after = _value_at(old, path), _value_at(new, path)
-        is_switch = {} in (before, after)  # a field without settings, whose presence is its value
+        # For a field without settings, being present or absent is the value.
+        is_switch = {} in (before, after)
         if (None in (before, after) and not is_switch) or pending(after) or before == after:
             continue
         if _value_at(canonical(old, org=org), path) != _value_at(canonical(new, org=org), path):

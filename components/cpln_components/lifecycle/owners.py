@@ -1,8 +1,8 @@
-"""Who holds an object, as its owner tag says.
+"""Who holds an object, according to its owner tag. A holder is one stack, on one route, in one place.
 
 Pulumi creates first and deletes last, with the old options, and the operator deletes without asking. So
-moving an object to another route, namespace, cluster or stack would delete it in a green update. The
-tag lets the new holder see the old one before it writes.
+moving an object to another route, namespace, cluster or stack would delete it, in an update that succeeds.
+The tag lets the new holder see the old one before it writes.
 """
 
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class Owner:
 
     stack: str
     holder: str
-    """The part `route-id[.stack id]`."""
+    """The `route-id[.stack id]` part of the tag."""
     keep: bool = False
     shared: bool = False
 
@@ -45,7 +45,10 @@ class Owner:
 
     @property
     def stack_id(self) -> str | None:
-        """Tells stacks of one name in different backends apart. Tags of state format 1 have none."""
+        """The id that tells apart stacks of the same name in different backends.
+
+        Tags of state format 1 have none.
+        """
         return self.holder.partition(".")[2] or None
 
     def tagging(self, body: Json) -> Json:
@@ -59,21 +62,21 @@ class Owner:
 
 @dataclass(frozen=True)
 class Claimant:
-    """The stack that wants to write or delete an object, and what it can show for its claim."""
+    """The stack that wants to write or delete an object, with its evidence that the object is its own."""
 
     stack: str
     place: str
     stack_id: str | None = None
-    """None in the preview of a new stack."""
+    """The stack's id, which is None in the preview of a new stack."""
     recorded: Owner | None = None
-    """The tag that its state has for the object."""
+    """The owner tag that the stack's state records for the object."""
     same_object: bool = False
-    """Whether its state is known to be about this very object, and not an earlier one of that name."""
+    """Whether the state is known to describe this very object, and not an earlier one of the same name."""
     handed_over: Owner | None = None
-    """Its own tag on another route, from which the library is moving the object."""
+    """The stack's own tag on another route, from which the library is moving the object."""
 
     def holds(self, found: Owner | None) -> bool:
-        """Whether an object with this tag, or with none, is the claimant's."""
+        """Whether an object with the owner tag `found`, or with none, belongs to the claimant."""
         if found is None:
             return self.same_object
         if self.handed_over and (found.stack, found.holder) == (
@@ -88,9 +91,10 @@ class Claimant:
         if self.recorded is None:
             return False
         if found.holder == self.recorded.holder:
-            # A holder is random on the api route. Elsewhere all stacks in a namespace or folder may share it.
+            # On the api route a holder is random, so it is proof enough. On the others, all stacks in a
+            # namespace or folder may share one, so the stack's name must match too.
             return found.route == "api" or found.stack == self.recorded.stack
-        # In state format 1, a copy that a failed move left in state has a holder of its own.
+        # In state format 1, a failed move can leave a second copy in the state, with a different holder.
         return self.same_object and found.stack_id is None and found.stack == self.stack
 
     def is_namesake(self, found: Owner) -> bool:

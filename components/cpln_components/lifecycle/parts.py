@@ -26,7 +26,10 @@ def with_parts(body: Json, parts: Parts) -> Json:
 
 
 def merged(declared: Json, live: Json, org: str, *, formerly: Collection[str]) -> Json:
-    """The declaration, and the live parts that it never had."""
+    """The declaration plus the live parts that belong to others.
+
+    The parts in `formerly` were the owner's, and are dropped.
+    """
     own = parts_of(declared, org)
     others = {key: part for key, part in parts_of(live, org).items() if key not in {*formerly, *own}}
     return with_parts(declared, others | own) if others else declared
@@ -70,7 +73,11 @@ def _routes(body: Json, org: str) -> Iterator[tuple[str, Any]]:
 
 
 def _join_grants(body: Json, parts: Parts) -> Json:
-    """Control Plane refuses two bindings with the same permissions."""
+    """Builds a policy's bindings from its parts.
+
+    Principals with the same permissions share one binding, because Control Plane refuses two bindings with
+    the same permissions.
+    """
     principals: dict[tuple[str, ...], list[str]] = {}
     for permissions, link in parts.values():
         principals.setdefault(permissions, []).append(link)

@@ -10,7 +10,10 @@ CLOUD_BLOCKS = ("aws", "gcp", "azure", "ngs")
 
 
 def patch_for(wanted: Json, live: Json) -> Json:
-    """A PATCH that leaves `wanted` and nothing else. A PUT could drop keys and the server's tags."""
+    """A PATCH after which the object holds `wanted` and nothing else.
+
+    A PUT is avoided, because it could drop keys and the tags that the server sets.
+    """
     kept_tags = {key: value for key, value in (live.get("tags") or {}).items() if is_server_tag(key)}
     wanted = {"description": wanted["name"], **wanted, "tags": kept_tags | wanted.get("tags", {})}
     fixed = {"kind", "name", "gvc", *immutable_paths(wanted["kind"])}
@@ -18,7 +21,8 @@ def patch_for(wanted: Json, live: Json) -> Json:
     dropped = undeclared_cloud_blocks(wanted, live)
     patch: Json = {"$drop": dropped} if dropped else {}
     for name in sorted((known & live.keys()) - wanted.keys() - fixed - set(dropped)):
-        patch[name] = [] if isinstance(live[name], list) else None  # null is not known to clear a list
+        # It is not known whether null clears a list.
+        patch[name] = [] if isinstance(live[name], list) else None
     for name, value in wanted.items():
         if name not in fixed:
             patch[f"$replace/{name}" if isinstance(value, dict) else name] = value
@@ -26,7 +30,10 @@ def patch_for(wanted: Json, live: Json) -> Json:
 
 
 def undeclared_cloud_blocks(wanted: Json, live: Json) -> list[str]:
-    """An identity's cloud access that is live and not wanted. Only `$drop` can remove it; a PUT cannot."""
+    """The clouds to which a live identity has access that `wanted` does not declare.
+
+    Only a PATCH with `$drop` can remove such access. A PUT cannot.
+    """
     if wanted["kind"] != "identity":
         return []
     return [name for name in CLOUD_BLOCKS if live.get(name) and name not in wanted]

@@ -1,9 +1,9 @@
-"""A running workload sees a secret's new value only after a redeploy."""
+"""When to redeploy a workload. A running workload sees a secret's new value only after a redeploy."""
 
 from collections.abc import Mapping
 
 REDEPLOY_TAG = "cpln/deployTimestamp"
-"""A new value makes Control Plane redeploy a workload, as `cpln workload force-redeployment` does."""
+"""Changing this tag makes Control Plane redeploy a workload, as `cpln workload force-redeployment` does."""
 
 
 def needs_redeploy(before: Mapping[str, object], after: Mapping[str, object]) -> bool:

@@ -7,7 +7,10 @@ from cpln_components.lifecycle.secrets import redacted
 
 
 def refusal(title: str, status: int, reply: dict[str, Any], *, secrets: object = None) -> CplnError:
-    """`reply` is the error body. The server may quote what it was sent, so `secrets` are cut out."""
+    """The error for a refused write, made from the error body `reply`.
+
+    The server may quote what it was sent, so `secrets` are cut out.
+    """
     text = f"Control Plane refused {title} ({status}): {reply.get('message')}"
     details = reply.get("details")
     if reply.get("code") == "must_prove_ownership" and isinstance(details, dict):

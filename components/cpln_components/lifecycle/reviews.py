@@ -3,7 +3,10 @@
 import re
 
 REVIEW_KEY = "cpln-components:review"
-"""A config key that holds the stack's own name, so that it means nothing in a copy of the config."""
+"""The config key that marks a review environment.
+
+Its value is the stack's own name, so it has no effect if the config is copied to another stack.
+"""
 
 
 def review_stack(pull_request: int) -> str:
@@ -11,6 +14,6 @@ def review_stack(pull_request: int) -> str:
 
 
 def pull_request_of(stack: str) -> int | None:
-    """The number in a stack's name, or None for a stack that is no review environment."""
+    """The pull request's number in a stack's name, or None if the stack is not a review environment."""
     found = re.fullmatch(r"pr-([1-9][0-9]*)", stack)
     return int(found[1]) if found else None

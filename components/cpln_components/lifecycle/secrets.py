@@ -1,4 +1,4 @@
-"""All that sets secrets apart: where a kind holds them, how to read them, and keeping them out of text."""
+"""Where each kind holds secret values, how to read them, and how to keep them out of messages."""
 
 import base64
 import json
@@ -20,13 +20,13 @@ def hides_data(body: Mapping[str, Any]) -> bool:
 
 
 def whole_path(path: str, body: Mapping[str, Any]) -> str:
-    """Where the whole object can be read, a secret's data included."""
+    """The API path from which the whole object can be read, a secret's data included."""
     return f"{path}/-reveal" if hides_data(body) else path
 
 
 @cache
 def secret_fields(kind: str) -> tuple[tuple[str, ...], ...]:
-    """Where a kind holds secrets. `*` is any item of a list or map."""
+    """The paths at which a kind holds secret values. A step `*` stands for any item of a list or map."""
     if kind == "secret":
         return (("data",),)
     paths = marked(shape_of(KINDS[kind].model), SECRET)
@@ -73,7 +73,7 @@ def _forms(value: str) -> Iterable[str]:
 def _texts(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-        with suppress(ValueError):  # docker, gcp and azure-sdk secrets are JSON text
+        with suppress(ValueError):  # Secrets of the types docker, gcp and azure-sdk are JSON text.
             if isinstance(inner := json.loads(value), dict):
                 yield from _texts(inner)
     elif isinstance(value, dict | list):

@@ -26,7 +26,7 @@ def has_pending(value: object) -> bool:
 
 
 def digest(*values: object) -> str:
-    """A short stable fingerprint. Never give it a secret: short ones could be guessed from it."""
+    """A short, stable fingerprint. Never pass a secret, because a short one could be guessed from it."""
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=repr).encode()).hexdigest()[:12]
 
 

@@ -1,4 +1,4 @@
-"""Models to and from `cpln apply` files and the operator's custom resources."""
+"""Converts models to and from `cpln apply` files and the operator's custom resources."""
 
 from cpln_components.manifests.custom_resources import from_custom_resource, to_custom_resource
 from cpln_components.manifests.dumping import dump_yaml
@@ -7,7 +7,7 @@ from cpln_components.manifests.names import default_namespace
 from cpln_components.manifests.reading import Manifest, Scan, read_manifests, scan_manifests
 
 Finding = FileFinding
-"""Its earlier name."""
+"""The earlier name of `FileFinding`, kept for programs that use it."""
 
 __all__ = [
     "FileFinding",

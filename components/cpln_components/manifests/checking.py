@@ -1,4 +1,4 @@
-"""One entry to a model, with each fault at its line."""
+"""Turns one entry of a file into a model, and gives each fault its line."""
 
 import copy
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from cpln_components.models.values import UNKNOWN, Path
 
 
 def check(entry: Entry, *, allow_unknown: bool) -> tuple[Resource | None, list[FileFinding]]:
-    """The model, unless the entry has faults, and the faults and warnings."""
+    """The entry's model, or None if it has faults, together with its faults and warnings."""
     data = dict(entry.data)
     findings = [*_lift_out_of_spec(entry, data), *_stray_org(entry, data), *_unrevealed(entry, data)]
     try:
@@ -27,7 +27,7 @@ def check(entry: Entry, *, allow_unknown: bool) -> tuple[Resource | None, list[F
     if findings:
         return None, findings
     if as_typed := _text_as_typed(entry, resource):
-        with suppress(InvalidObject):  # such as `cpu: .5`, which is valid only as a number
+        with suppress(InvalidObject):  # Keep the number if its text is invalid, as in `cpu: .5`.
             resource = parse(_replaced(data, as_typed), allow_unknown=allow_unknown)
     return resource, [
         FileFinding(entry.file, entry.line_of(f.path), f"{entry.title}: {described(f)}", "warning", f.id)
@@ -63,7 +63,10 @@ def _unrevealed(entry: Entry, data: dict[str, Any]) -> Iterator[FileFinding]:
 
 
 def _text_as_typed(entry: Entry, resource: Resource) -> dict[Path, str]:
-    """Where `1.10` or `007` stands in a field of text, it must not become "1.1" or "7"."""
+    """The original spelling of each number or boolean that was written in a text field.
+
+    Without it, `1.10` would become "1.1" and `007` would become "7".
+    """
     spellings = entry.spellings
     plain = to_api(resource) if spellings else {}
     found = {}
@@ -77,7 +80,11 @@ def _text_as_typed(entry: Entry, resource: Resource) -> dict[Path, str]:
 
 
 def _replaced(data: Any, values: dict[Path, str]) -> Any:
-    """Copies each container on the way, as an alias may share it with a place that wants a number."""
+    """A copy of `data` with `values` set at their paths.
+
+    Each list or map on the way is copied, because a YAML alias may share it with a place that needs the
+    number.
+    """
     data = dict(data)
     for path, text in values.items():
         holder = data

@@ -1,4 +1,4 @@
-"""API objects to and from what the operator reads: `cpln.io/v1` resources and labelled Secrets."""
+"""Converts API objects to and from what the operator reads: `cpln.io/v1` resources and labelled Secrets."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -21,13 +21,13 @@ _TEXT_ONLY = (
     ("targetQuery", "spec", "terms", _EACH, "value"),
     ("spec", "staticPlacement", "locationQuery", "spec", "terms", _EACH, "value"),
 )
-"""Where the API takes a number or a boolean too, but the CRDs only text."""
+"""The paths at which the API also accepts a number or a boolean, but the CRDs accept only text."""
 
 
 def to_custom_resource(data: Mapping[str, Any], *, org: str, namespace: str) -> dict[str, Any]:
     """The resource that makes the operator write `data`, an object in the API's spelling.
 
-    Pending values pass through untouched, but for a secret's data, which must be known to be encoded.
+    Unresolved Outputs pass through untouched, except in a secret's data, which must be known to be encoded.
     """
     if data["kind"] == "secret":
         return to_native_secret(data, org=org, namespace=namespace)
@@ -62,7 +62,10 @@ def org_of(resource: Mapping[str, Any]) -> Any:
 
 
 def misplaced(resource: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
-    """Mistakes in the wrapping, most of which leave the operator silent and the resource without a status."""
+    """Yields the path and message of each mistake in a resource's Kubernetes fields.
+
+    The operator silently ignores a resource with most of these mistakes, and gives it no status.
+    """
     if is_native_secret(resource):
         yield from reasons_not_synced(resource)
         return

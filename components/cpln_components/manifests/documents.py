@@ -52,7 +52,7 @@ class Document:
     data: Any = None
     lines: dict[Path, int] = field(default_factory=dict)
     spellings: dict[Path, str] = field(default_factory=dict)
-    """How a number or boolean was typed, where printing it would give other text: `1.10`, `007`."""
+    """The original text of each number or boolean that would print differently, such as `1.10` or `007`."""
 
     def line_of(self, path: Path) -> int:
         """The line of a field or, if it was left out, of the nearest thing that holds it."""
@@ -74,21 +74,23 @@ def parse_documents(content: bytes, file: str) -> list[Document]:
             raise InvalidManifests([FileFinding(file, line, message)]) from None
         except MarkedYAMLError as error:
             failures.append(error)
-        except (AssertionError, ValueError, OverflowError):  # the pure parser on `%YAML 1.3` or "\UFFFFFFFF"
+        # The pure parser raises these on `%YAML 1.3` or "\UFFFFFFFF".
+        except (AssertionError, ValueError, OverflowError):
             if not failures:
                 raise
     raise InvalidManifests([_syntax_fault(failures, content, file)])
 
 
 def _syntax_fault(failures: list[MarkedYAMLError], content: bytes, file: str) -> FileFinding:
-    """Says what is wrong without quoting the file, which may hold secrets."""
+    """The finding for a syntax error. It does not quote the file, which may hold secrets."""
     error: Any = max(failures, key=lambda failure: failure.problem_mark.line)
     problem = error.problem
-    if error is not failures[0]:  # only the pure parser's messages hold characters of the file
+    if error is not failures[0]:  # Only the pure parser's messages quote the file.
         problem = re.split(r""",? but (?:found|got)| ['"]""", problem)[0]
     line = error.problem_mark.line + 1
     lines = content.splitlines()
-    nearby = b"\n".join(lines[:1] + lines[max(line - 2, 0) : line])  # parsers notice some causes late
+    # A parser may notice a mistake late, so the first line and the previous line are searched too.
+    nearby = b"\n".join(lines[:1] + lines[max(line - 2, 0) : line])
     causes = (fix for pattern, fix in _USUAL_CAUSES if re.search(pattern, nearby, re.MULTILINE))
     fix = next(causes, "check the indentation, the brackets and the quotes")
     began = error.context_mark.line + 1 if error.context_mark else line
@@ -224,7 +226,7 @@ class _Builder:
         text: str = event.value
         if event.style != '"' or text.isascii():
             return text
-        try:  # JSON writes a character beyond U+FFFF as two escapes
+        try:  # JSON writes a character beyond U+FFFF as two escapes.
             return text.encode("utf-16", "surrogatepass").decode("utf-16")
         except UnicodeError:
             self._refuse(event, r"a \u escape here is half of a character; write both halves")
@@ -239,7 +241,10 @@ class _Builder:
 
 
 def _resolve(text: str) -> Any:
-    """YAML 1.2's core schema, as far as JSON can carry it: `off`, dates and `.inf` are text."""
+    """The value of an unquoted scalar, by YAML 1.2's core schema.
+
+    Only what JSON can carry is converted, so `off`, dates and `.inf` stay text.
+    """
     if text in _WORDS:
         return _WORDS[text]
     number = _NUMBER.fullmatch(text)

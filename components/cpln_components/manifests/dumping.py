@@ -1,4 +1,4 @@
-"""YAML that every reader takes the same way: kubectl reads YAML 1.1, `cpln` reads 1.2."""
+"""Writes YAML that means the same to every reader. kubectl reads YAML 1.1, and `cpln` reads 1.2."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -24,7 +24,7 @@ class _Representer(SafeRepresenter):
         return self.represent_scalar("tag:yaml.org,2002:str", value, style=_style(value))
 
     def number(self, value: float) -> Any:
-        """YAML 1.1 takes `1e-07` for text unless it has a point."""
+        """Writes a float with a decimal point, because YAML 1.1 reads `1e-07` as text."""
         text = re.sub(r"^(-?[0-9]+)e", r"\1.0e", repr(value))
         return self.represent_scalar("tag:yaml.org,2002:float", text)
 

@@ -1,4 +1,4 @@
-"""The objects in a document, out of their lists and their Kubernetes wrapping but not yet checked."""
+"""Finds the objects in a document, and takes them out of lists and Kubernetes resources, unchecked."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""FileFinding manifest files and reading their bytes."""
+"""Finds manifest files and reads their bytes."""
 
 import os
 import sys

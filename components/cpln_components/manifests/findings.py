@@ -17,7 +17,7 @@ class FileFinding:
     message: str
     severity: Literal["error", "warning"] = "error"
     rule: str = ""
-    """The id of the check or guardrail that gave it. A fault of the file itself has none."""
+    """The id of the check or guardrail that found it. It is empty for a fault of the file itself."""
 
     @property
     def place(self) -> str:
@@ -36,7 +36,10 @@ class InvalidManifests(CplnError):
 
 
 class BadShape(CplnError):
-    """A document that can't be unwrapped or wrapped, with the field that is in the way for each reason."""
+    """A document that can't be converted to or from a Kubernetes resource.
+
+    Each reason is the path of the field at fault, and a message.
+    """
 
     def __init__(self, *reasons: tuple[Path, str]) -> None:
         self.reasons = reasons

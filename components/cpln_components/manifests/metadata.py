@@ -31,7 +31,10 @@ def name_of(resource: Mapping[str, Any]) -> Any:
 
 
 def is_kept(resource: Mapping[str, Any]) -> bool:
-    """A misspelt policy is refused: the operator would ignore it and delete the object."""
+    """Whether the resource is annotated as kept.
+
+    A misspelt policy raises `BadShape`, because the operator would ignore it and delete the object.
+    """
     policy = annotations_of(resource).get(POLICY_ANNOTATION)
     if policy not in (None, "keep"):
         raise BadShape(
@@ -45,7 +48,10 @@ def is_kept(resource: Mapping[str, Any]) -> bool:
 
 
 def waivers_of(resource: Mapping[str, Any]) -> dict[str, str]:
-    """Reasons by id. A faulty waiver is left out, so what it meant to waive is still reported."""
+    """The resource's waivers, as reasons by rule id.
+
+    A faulty waiver is left out, so what it was meant to waive is still reported.
+    """
     try:
         written = json.loads(annotations_of(resource).get(WAIVERS_ANNOTATION, "{}"))
     except (TypeError, ValueError, RecursionError):

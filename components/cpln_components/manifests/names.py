@@ -1,4 +1,4 @@
-"""Control Plane names as Kubernetes takes them."""
+"""Turns Control Plane's names into names that Kubernetes accepts."""
 
 import hashlib
 import re
@@ -17,7 +17,7 @@ def is_namespace(name: object) -> bool:
 
 
 def default_namespace(org: str, gvc: str | None = None) -> str:
-    """`<org>-<gvc>` for a GVC and what is in it, `<org>` for the rest."""
+    """The namespace for an object: `<org>-<gvc>` for a GVC and what is in it, and `<org>` for the rest."""
     name = org if gvc is None else f"{org}-{gvc}"
     # The operator syncs no Secret from its own namespace.
     return name if len(name) <= _LONGEST_LABEL and name != OPERATOR_NAMESPACE else _hashed(name)

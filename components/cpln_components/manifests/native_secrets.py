@@ -126,14 +126,17 @@ def _decoded(name: str, data: Mapping[str, Any]) -> dict[str, str]:
 
 
 def is_operator_credentials(resource: Mapping[str, Any]) -> bool:
-    """The operator's own token has the same label, but is no secret of Control Plane."""
+    """Whether a Secret holds the operator's own token.
+
+    That has the same label as the Secrets that the operator syncs, but is not a Control Plane secret.
+    """
     in_its_namespace = section(resource, "metadata").get("namespace") == OPERATOR_NAMESPACE
     keys = {*section(resource, "data"), *section(resource, "stringData")}
     return in_its_namespace and keys == {"token"} and ORG_ANNOTATION not in annotations_of(resource)
 
 
 def reasons_not_synced(resource: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
-    """Why the operator would pass this Secret over, which it does without a word."""
+    """Yields the path and message of each reason why the operator would silently ignore this Secret."""
     title = f"Secret {name_of(resource)!r}"
     if section(resource, "metadata", "labels").get(MANAGED_BY_LABEL) != MANAGED_BY_OPERATOR:
         label = f"{MANAGED_BY_LABEL}: {MANAGED_BY_OPERATOR}"

@@ -10,10 +10,14 @@ _APPLY_ORDER = ("identity", "volumeset", "workload")
 
 
 def settle_gvcs(entries: Sequence[Entry], given: str | None) -> Iterator[FileFinding]:
-    """Fills in `gvc` as `cpln apply` does: it sorts by kind, and a stated GVC holds for what follows."""
+    """Fills in each entry's `gvc` as `cpln apply` does, and yields the conflicts.
+
+    `cpln apply` sorts the objects by kind, and a GVC that one object states holds for those after it.
+    """
     members = [entry for kind in _APPLY_ORDER for entry in entries if entry.data.get("kind") == kind]
     for entry in members:
-        if entry.data.get("gvc") == "" and not entry.wrapped:  # as a template renders a value that is unset
+        # A template renders an unset value as empty text.
+        if entry.data.get("gvc") == "" and not entry.wrapped:
             del entry.data["gvc"]
     stated = [entry.data.get("gvc") or _in_self_link(entry) for entry in members]
     several = len({gvc for gvc in stated if isinstance(gvc, str)}) > 1

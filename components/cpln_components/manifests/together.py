@@ -1,4 +1,7 @@
-"""The checks between objects, over files. What no file declares is unknown, since nobody is asked."""
+"""Runs the checks between objects on manifests.
+
+Control Plane is not asked, so an object that no file declares counts as unknown.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -18,7 +21,10 @@ if TYPE_CHECKING:
 def findings_between(
     manifests: Sequence["Manifest"], invalid: Sequence[Entry], org: str | None
 ) -> Iterator[FileFinding]:
-    """`invalid` are the objects with faults of their own. They count as declared, with unknown fields."""
+    """Yields the findings of the checks between objects.
+
+    `invalid` are the objects that have faults of their own. They count as declared, with unknown fields.
+    """
     named = {manifest.org for manifest in manifests if manifest.org}
     org = org or (named.pop() if len(named) == 1 else None)
     inventory = Inventory()
@@ -42,7 +48,10 @@ def findings_between(
 
 
 def _view_of(manifest: "Manifest", org: str | None) -> ObjectView:
-    """Only a custom resource says whether it is kept. For any other file, whoever deploys it does."""
+    """A manifest as the checks see it.
+
+    Only a custom resource says whether its object is kept. For other files, whoever deploys them decides.
+    """
     resource, wrapped = manifest.resource, manifest.is_custom_resource
     return ObjectView(
         Link(resource.kind, str(resource.name), manifest.gvc),
