@@ -1,1 +1,1 @@
-"""Components for a Kubernetes cluster: a folder for each, and beside them the modules that they share."""
+"""Components for a Kubernetes cluster. Each has a folder, and the modules beside the folders are shared."""

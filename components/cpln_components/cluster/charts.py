@@ -1,4 +1,4 @@
-"""Helm releases whose readiness the program judges, so that a failure comes with its cause."""
+"""Helm releases whose readiness the program checks itself, so that a failure is reported with its cause."""
 
 import os
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from cpln_components.routes.operator.cluster import Cluster
 
 
 class Chart(Release, ResourceWithWait):
-    """The release is named after its chart, as the vendors' own instructions name it."""
+    """A Helm release that is named after its chart, as the vendors' own instructions name it."""
 
     def __init__(
         self,
@@ -46,7 +46,9 @@ def chart_repository(given: str | None, variable: str, public: str) -> str:
 
 
 async def rollout_obstacle(cluster: Cluster, namespace: str, name: str) -> str | None:
-    """Why a Deployment is not running its present template alone."""
+    """Why a Deployment has not finished its rollout, or None once only ready pods of its current template
+    run.
+    """
     deployment = await cluster.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/{name}")
     if deployment is None:
         return f"Deployment {namespace}/{name} does not exist. `pulumi up --refresh` installs it again."

@@ -19,7 +19,8 @@ from cpln_components.routes.operator.kubeconfig import provider_setting
 from cpln_components.routes.program import program
 
 _UPSERT = "PULUMI_K8S_UPSERT_EXISTING_OBJECTS"
-# A change can make Pulumi delete one of these and then create it, so a preview finds the old one there.
+# A change can make Pulumi delete an object of these kinds and create it again. A preview of that still finds
+# the old object, which is no obstacle.
 _REPLACED_KINDS = ("ClusterRoleBinding", "ConfigMap", "Deployment", "RoleBinding", "Secret", "ServiceAccount")
 
 
@@ -29,14 +30,15 @@ def _hook_numbers() -> "itertools.count[int]":
 
 
 def before_create(who: str, obstacle: Callable[[Json], Awaitable[str | None]]) -> pulumi.ResourceOptions:
-    """Options under which a create fails, also at preview, if `obstacle` gives a reason for its inputs."""
+    """Resource options that fail a create, at preview too, if `obstacle` returns a reason for its inputs."""
     if program().mocked:
         return pulumi.ResourceOptions()
 
     async def check(args: pulumi.ResourceHookArgs) -> None:
         try:
             reason = await obstacle(args.new_inputs or {})
-        except ClusterUnreachable as error:  # the update still fails, with the provider's message
+        # If the object exists, the update still fails, with the provider's message.
+        except ClusterUnreachable as error:
             pulumi.log.debug(f"{who}: did not look for an existing object: {error}")
             return
         if reason:

@@ -18,7 +18,7 @@ def provider_of(resource: pulumi.Resource) -> pulumi.ProviderResource | None:
 
 
 async def read(resource: pulumi.Resource, path: str) -> Json | None:
-    """`read_through` the provider of a component."""
+    """Like `read_through`, with the Kubernetes provider of a component."""
     return await read_through(provider_of(resource), path)
 
 

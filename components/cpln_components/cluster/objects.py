@@ -16,8 +16,11 @@ from cpln_components.routes.operator.kube_object import KubeObject
 RBAC = "rbac.authorization.k8s.io"
 MARK = "cpln.io/component"
 FORCED = {"pulumi.com/patchForce": "true"}
-"""Takes back the fields that a killed update or an edit by hand left with another field manager."""
-# Pulumi's `import` would do without the variable, but wants to replace a token Secret for its data.
+"""The annotation that takes back fields which a killed update or an edit by hand left with another field
+manager.
+"""
+# Pulumi's `import` option would not need the variable, but it wants to replace a token Secret because of its
+# data.
 ADOPT_OR_DELETE = (
     "To take over, pass adopt=True and run that one update with PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true. "
     "Or choose another name, or delete what is there:"
@@ -33,7 +36,10 @@ def manifest(
     annotations: Mapping[str, pulumi.Input[str]] | None = None,
     **body: Any,
 ) -> dict[str, Any]:
-    """The mark tells ours from another tool's; forcing lets `up --refresh` undo an edit made by hand."""
+    """A Kubernetes object as plain data, with the annotations `MARK` and `FORCED`.
+
+    `MARK` tells our objects from another tool's, and `FORCED` lets `up --refresh` undo an edit made by hand.
+    """
     metadata: dict[str, Any] = {"name": name} | ({"namespace": namespace} if namespace else {})
     metadata["annotations"] = {MARK: "true", **FORCED, **(annotations or {})}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
@@ -42,7 +48,10 @@ def manifest(
 def grant(
     role: str, binding: str, rules: Sequence[Json], *, account: Json, namespaces: Sequence[str] | None
 ) -> dict[str, Json]:
-    """Roles and their bindings by child name: a pair for each namespace, or one for the cluster."""
+    """The roles and bindings that give an account `rules`, keyed by the name of the child resource.
+
+    There is one pair for each namespace, or a single cluster-wide pair.
+    """
     subject = {"kind": "ServiceAccount"} | {key: account["metadata"][key] for key in ("name", "namespace")}
     objects: dict[str, Json] = {}
     for namespace in namespaces or (None,):
@@ -60,7 +69,10 @@ def grant(
 
 
 def declare_grant(name: str, objects: Mapping[str, Json], opts: pulumi.ResourceOptions) -> list[KubeObject]:
-    """A role comes before its binding, which only a cluster's admin may make the other way round."""
+    """Declares the objects from `grant`, each binding after its role.
+
+    Only a cluster's admin may create a binding whose role does not exist yet.
+    """
     children: list[KubeObject] = []
     for key, body in objects.items():
         after = pulumi.ResourceOptions(depends_on=children[-1:] if "roleRef" in body else [])
@@ -87,7 +99,7 @@ def unclaimed(
     async def check(bodies: list[Json]) -> list[pulumi.Resource]:
         try:
             found = await asyncio.gather(*(read(component, api_path(body)) for body in bodies))
-        except ClusterUnreachable as error:  # the provider also refuses to create what exists, only later
+        except ClusterUnreachable as error:  # The provider also refuses to create what exists, only later.
             pulumi.log.debug(f"{who}: did not look for existing objects: {error}")
             return []
         foreign = [live for live in found if live and MARK not in live["metadata"].get("annotations", {})]
@@ -132,7 +144,10 @@ def check_namespaces(who: str, namespaces: object) -> tuple[str, ...] | None:
 
 
 def check_flags(who: str, **flags: object) -> None:
-    """The text "false" from a config file, or an Output, would otherwise count as true."""
+    """Refuses a flag that is not a bool.
+
+    The text "false" from a config file, or an Output, would otherwise count as true.
+    """
     for field, value in flags.items():
         if not isinstance(value, bool):
             raise CplnError(f"{who}: {field} must be True or False, not {type(value).__name__}")

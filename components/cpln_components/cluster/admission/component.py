@@ -1,4 +1,4 @@
-"""The guardrails inside the API server, for what reaches the cluster without Pulumi."""
+"""Enforces the guardrails inside the API server, for objects that reach the cluster without Pulumi."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence

@@ -17,7 +17,8 @@ from cpln_components.models.values import Json
 
 API_VERSION = "admissionregistration.k8s.io/v1"
 EXEMPT_USERS = (
-    # It copies console edits into resources. Refusing it would hide that drift, and undo none of it.
+    # The operator copies console edits into resources. Refusing its writes would hide that drift without
+    # undoing it.
     f"system:serviceaccount:{OPERATOR_NAMESPACE}:operator",
     "system:apiserver",
     "system:kube-controller-manager",
@@ -31,7 +32,7 @@ _GUARDED = (
     _SECRETS,
 )
 
-# CEL has no JSON parser, but the annotation is a flat object of texts, which a pattern can read.
+# CEL has no JSON parser, but the waivers annotation is a flat object of strings, which a pattern can read.
 _STRING = r'"([^"\\]|\\.)*"'
 _PAIR = rf"\s*{_STRING}\s*:\s*{_STRING}\s*"
 _WAIVERS = rf"^\s*\{{{_PAIR}(,{_PAIR})*\}}\s*$"
@@ -39,7 +40,11 @@ _REASON = r'"(\s|\\[nrt])*([^"\\\s]|\\[^nrt])'
 
 
 def _unchanged_while_deleted() -> str:
-    """A violator's finalizer must be removable, but not at the price of aiming the deletion elsewhere."""
+    """CEL for an update to an object that is being deleted, which keeps its org, GVC, name and rules.
+
+    Such an update is exempt, so that the finalizer of an object that breaks a rule can be removed. Those
+    fields must not change, or the update could redirect the deletion to another object.
+    """
     new, old = "dyn(object)", "dyn(oldObject)"
     same = [f"{new}.?{key} == {old}.?{key}" for key in ("org", "gvc", "rules")]
     same += [f"{annotation(key, new)} == {annotation(key, old)}" for key in (NAME_ANNOTATION, ORG_ANNOTATION)]
@@ -54,7 +59,8 @@ def _pair(
     validations: list[Json],
     namespaces: Sequence[str] | None,
 ) -> tuple[Json, Json]:
-    scope = "*" if namespaces is None else "Namespaced"  # a namespace selector matches all that has none
+    # A namespace selector would also match every cluster-wide object.
+    scope = "*" if namespaces is None else "Namespaced"
     common = {"apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "scope": scope}
     policy = {
         "failurePolicy": "Fail",
@@ -76,7 +82,7 @@ def _pair(
     if namespaces is not None:
         among = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": list(namespaces)}
         binding["matchResources"] = {"namespaceSelector": {"matchExpressions": [among]}}
-    forced = {"pulumi.com/patchForce": "true"}  # so that `up --refresh` undoes an edit made by hand
+    forced = {"pulumi.com/patchForce": "true"}  # This lets `up --refresh` undo an edit made by hand.
     head = {"apiVersion": API_VERSION, "metadata": {"name": name, "annotations": forced}}
     return (
         {**head, "kind": "ValidatingAdmissionPolicy", "spec": policy},
@@ -85,7 +91,7 @@ def _pair(
 
 
 class _Check:
-    """The expressions of one rule."""
+    """The CEL expressions of one rule."""
 
     def __init__(self, setting: Setting) -> None:
         self.setting, rule = setting, setting.rule
@@ -117,7 +123,10 @@ class _Check:
 def rule_policies(
     name: str, guardrails: Guardrails, namespaces: Sequence[str] | None
 ) -> Iterator[tuple[Json, Json]]:
-    """One policy that refuses and one that warns, each left out if it would have nothing to check."""
+    """Yields a policy that refuses and a policy that warns, each with its binding.
+
+    A policy that would have nothing to check is left out.
+    """
     checks = [
         _Check(setting)
         for setting in guardrails.settings.values()
@@ -142,13 +151,15 @@ def rule_policies(
 
 _NAME = "[a-z][-a-z0-9]*"
 SCOPE = re.compile(rf"{_NAME}(/({_NAME}|\*))?")
-"""`acme` for what is outside GVCs, `acme/shop` for a GVC and what is in it, `acme/*` for any GVC."""
+"""A tenant's scope: `acme` for objects outside GVCs, `acme/shop` for a GVC and what is in it, or `acme/*` for
+any GVC.
+"""
 
 
 def tenant_policy(
     name: str, tenants: Mapping[str, Sequence[str]], namespaces: Sequence[str] | None
 ) -> tuple[Json, Json]:
-    """Refuses whatever the operator would write to an org or a GVC that is not its namespace's."""
+    """A policy and binding that refuse a resource aimed at an org or a GVC outside its namespace's scopes."""
     scopes = {namespace: list(allowed) for namespace, allowed in tenants.items()}
     variables = {
         "gvc": f"variables.kind == 'gvc' ? variables.name : {at('gvc', literal(''))}",
@@ -157,7 +168,8 @@ def tenant_policy(
         "synced": "variables.kind != 'Secret'",
         "inGvc": f"variables.kind in {literal(['gvc', *(k.name for k in CRD_KINDS if k.in_gvc)])}",
     }
-    # The operator builds a URL of these as they are, and sends a top-level name in the body.
+    # The names must be plain and agree, because the operator puts them in a URL unescaped, and sends a
+    # top-level name in the body.
     plain = "[variables.org, variables.gvc, variables.name].all(n, n.matches(r'^(\\*?[.]?\\w[-\\w.@+]*)?$'))"
     consistent = (
         f"{at('name', 'variables.name')} == variables.name && (variables.inGvc || variables.gvc == '')"

@@ -1,4 +1,4 @@
-"""The built-in rules in CEL. Each is a list of the places that break it, and mirrors its Python function.
+"""The built-in rules in CEL. Each mirrors its Python function, and lists the places that break the rule.
 
 Patterns and tables are imported from the rules, so only control flow is written twice. `variables.o` is the
 object, untyped, because fields that the operator's post-renderer opens have no schema.
@@ -24,7 +24,10 @@ from cpln_components.models.kinds import KIND_OF_CRD, KINDS
 
 
 def literal(value: Any) -> str:
-    """JSON's text, numbers and lists are CEL's too, but for escaped surrogate pairs."""
+    """A value as a CEL literal.
+
+    CEL reads JSON, except for escaped surrogate pairs, so text is not escaped.
+    """
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -72,7 +75,10 @@ VARIABLES = {
     "images": f"(variables.containers.map(c, c.?image.orValue('')) + [{at(_VM_IMAGE, _TEXT)}])"
     ".filter(i, i != '')",
 }
-"""As in `Subject`. They are worked out only when a rule asks."""
+"""The CEL variables that the rules share, which mirror `Subject`.
+
+The server evaluates one only when a rule uses it.
+"""
 
 
 def _pinned_image(require_digest: bool) -> str:
@@ -277,4 +283,7 @@ EXPRESSIONS: dict[Rule, Callable[..., str]] = {
     traps.secret_without_identity: _secret_without_identity,
     traps.ip_set_without_link: _ip_set_without_link,
 }
-"""Admission sees one object at a time, so the rules between two objects have none."""
+"""The function that writes each rule's CEL.
+
+Rules that relate two objects have none, because admission sees one object at a time.
+"""

@@ -28,7 +28,8 @@ _REPORTED_KINDS = (
     "user",
     "volumesetstatuslocation",
 )
-# The operator calls a workload unhealthy while it first starts, which fails a sync that is waiting for it.
+# Syncs are retried, because the operator calls a workload unhealthy while it first starts, which fails a sync
+# that is waiting for it.
 _RETRY = {"limit": 10, "backoff": {"duration": "10s", "factor": 2, "maxDuration": "3m"}}
 
 
@@ -74,7 +75,7 @@ class ArgoApplication(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         self._who = who = f"ArgoApplication {name!r}"
-        objects.check_name(who, "name", name, dots=True)  # Argo CD puts it in a label
+        objects.check_name(who, "name", name, dots=True)  # Argo CD puts the name in a label.
         objects.check_flags(
             who, prune=prune, self_heal=self_heal, health_checks=health_checks, cascade=cascade
         )
@@ -115,7 +116,7 @@ class ArgoApplication(pulumi.ComponentResource):
             settings = asyncio.ensure_future(self._settings(namespace))
             config = objects.manifest("v1", "ConfigMap", "argocd-cm", namespace)
             config["data"] = pulumi.Output.from_input(settings)
-            del config["metadata"]["annotations"][objects.MARK]  # the ConfigMap is Argo CD's
+            del config["metadata"]["annotations"][objects.MARK]  # The ConfigMap belongs to Argo CD.
             checks = KubeObject(f"{identity}-health", config, pulumi.ResourceOptions(parent=self), patch=True)
             own = own.merge(pulumi.ResourceOptions(depends_on=[checks]))
         KubeObject(identity, body, own)
@@ -146,8 +147,9 @@ class ArgoApplication(pulumi.ComponentResource):
         return str(folder)
 
     async def _settings(self, namespace: str) -> dict[str, str]:
-        """The health checks, less those whose keys hold someone else's script."""
-        await self.urn.future()  # resolves after `depends_on`, which may be Argo CD's own install
+        """The health checks to add to `argocd-cm`, without those whose keys hold someone else's script."""
+        # The URN resolves after `depends_on`, which may include Argo CD's own install.
+        await self.urn.future()
         wanted, preview = health_entries(), pulumi.runtime.is_dry_run()
         try:
             live = await read(self, f"/api/v1/namespaces/{namespace}/configmaps/argocd-cm")
@@ -158,7 +160,8 @@ class ArgoApplication(pulumi.ComponentResource):
                 f"{self._who}: cannot read argocd-cm to see which health checks it has: {error}. "
                 "Mend that, or pass health_checks=False"
             ) from None
-        if live is None and not preview:  # a patch would create it, and Argo CD's install would then fail
+        # A patch would create the ConfigMap, and Argo CD's install would then fail.
+        if live is None and not preview:
             raise CplnError(
                 f"{self._who}: namespace {namespace!r} has no ConfigMap argocd-cm. Install Argo CD first "
                 "(in this stack, name it in depends_on), or give its namespace="

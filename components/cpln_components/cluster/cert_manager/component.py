@@ -94,7 +94,7 @@ class CertManager(pulumi.ComponentResource):
 
     @classmethod
     def existing(cls) -> Self:
-        """The one that the cluster already has. `Operator` checks that it answers."""
+        """Refers to the cert-manager that the cluster already has. `Operator` checks that it answers."""
         self = cls.__new__(cls)
         refer(self, "CertManager")
         return self
@@ -105,7 +105,10 @@ def _minor(version: str) -> tuple[int, ...]:
 
 
 def _chart_values(namespace: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The chart elects its leader in kube-system by default, where GKE Autopilot lets nobody write."""
+    """The chart's values, with leader election moved to the release's namespace.
+
+    By default the chart elects its leader in kube-system, where GKE Autopilot lets nobody write.
+    """
 
     def with_election(shared: Mapping[str, Any] | None) -> dict[str, Any]:
         election = {"namespace": namespace, **((shared or {}).get("leaderElection") or {})}
@@ -120,7 +123,10 @@ def _chart_values(namespace: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 async def _other_install(provider: pulumi.ProviderResource, namespace: str, with_crds: bool) -> str | None:
-    """Why Helm would refuse a new release. It does take back the CRDs that an earlier one of ours left."""
+    """Why Helm would refuse a new release of cert-manager, or None.
+
+    CRDs that an earlier release of ours left behind are no obstacle, because Helm takes them back.
+    """
     fix = "Use it as it is, with CertManager.existing() in place of CertManager(...)."
     if await read_through(provider, f"/apis/apps/v1/namespaces/{namespace}/deployments/cert-manager"):
         return f"namespace {namespace} already has a cert-manager that is not in this stack. {fix}"

@@ -1,4 +1,4 @@
-"""Labels a Deployment as it is created, inside the API server."""
+"""The admission policy that labels a Deployment as it is created, inside the API server."""
 
 from collections.abc import Sequence
 
@@ -15,9 +15,10 @@ MAX_LABELS = 2 * syntax.MAX_LABELS
 
 _LIVE = "has(params.spec) && !has(params.metadata.deletionTimestamp)"
 
-# An invalid label would fail the Deployment's own validation, which no failure policy covers, and a
-# Labeler stored under an older CRD may have one. Labelers run in no fixed order, so each leaves out the
-# keys that its status says it has lost. The cap keeps many of them from making a Deployment too large.
+# The keys that a Labeler may set. An invalid label is left out, because it would fail the Deployment's own
+# validation, which no failure policy covers, and a Labeler stored under an older CRD may have one. Labelers
+# run in no fixed order, so each also leaves out the keys that its status says another has won. The cap keeps
+# many Labelers from making a Deployment too large.
 _KEYS = f"""size(object.metadata.?labels.orValue({{}})) + size(params.spec.customLabels) > {MAX_LABELS} ? [] :
 params.spec.customLabels.filter(k,
   {is_key("k")} &&
@@ -45,7 +46,7 @@ def policy_and_binding(version: str, name: str, namespaces: Sequence[str] | None
         "variables": [{"name": "keys", "expression": _KEYS}],
         "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": _PATCH}}],
     }
-    # With no namespace in it, the reference means every Labeler beside the Deployment.
+    # A reference without a namespace selects every Labeler in the Deployment's namespace.
     binding = {"policyName": name, "paramRef": {"selector": {}, "parameterNotFoundAction": "Allow"}}
     if namespaces:
         among = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": list(namespaces)}

@@ -18,7 +18,8 @@ from cpln_components.labeler.status import APPLIED, CONFLICT, ready_condition
 from cpln_components.routes.operator.kube_object import KubeObject, type_token
 from cpln_components.routes.program import program, ticks
 
-# Until the controller has answered, either way: waiting for Ready would turn a refusal into a timeout.
+# Pulumi waits until the controller has answered, whatever the answer. Waiting for Ready would turn a refusal
+# into a timeout.
 _ANSWERED = "jsonpath={.status.conditions[?@.observedGeneration == $.metadata.generation]}"
 
 
@@ -71,7 +72,8 @@ class Labeler(pulumi.ComponentResource):
             annotations={
                 "pulumi.com/waitFor": _ANSWERED,
                 "pulumi.com/timeoutSeconds": str(timeout_s),
-                # It owns nothing, and the garbage collector takes half a minute to learn of a new kind.
+                # Delete without waiting for dependants. A Labeler has none, and the garbage collector takes
+                # half a minute to learn of a new kind.
                 "pulumi.com/deletionPropagationPolicy": "background",
             },
             spec={"customLabels": checked, "prune": prune},
@@ -103,7 +105,7 @@ class Labeler(pulumi.ComponentResource):
         return pulumi.ResourceOptions(providers=[provider]).merge(opts)
 
     def _labels(self, labels: Any) -> Any:
-        """Checks what is plain at once, and each Output when it resolves."""
+        """Checks the labels: plain values at once, and each Output when it resolves."""
         if isinstance(labels, pulumi.Output):
             return self._public("labels", labels).apply(self._labels)
         if not isinstance(labels, Mapping):
@@ -141,9 +143,10 @@ class Labeler(pulumi.ComponentResource):
     async def _verdict(self, recorded: Json, path: str, timeout_s: int) -> Any:
         answer = _answer(recorded)
         if ready_condition(answer).get("reason") != APPLIED:
-            if not program().applying:  # the update to come may be the cure
+            if not program().applying:  # The update being previewed may fix the fault.
                 return int(answer["labeled"]) if answer else pulumi.UNKNOWN
-            # State remembers a fault after it has passed, and a refresh records an unanswered change.
+            # Ask the cluster, because the state may be stale: it remembers a fault after that has passed, and
+            # a refresh may record a change that the controller has not answered yet.
             with suppress(ClusterUnreachable):
                 answer = await self._live_answer(path, timeout_s)
         if answer is None:
@@ -167,7 +170,7 @@ class Labeler(pulumi.ComponentResource):
 
 
 def _answer(labeler: Json) -> Json | None:
-    """The status, if it is about the present spec."""
+    """The Labeler's status if it describes the current spec, and otherwise None."""
     status: Json = labeler.get("status") or {}
     current = status.get("observedGeneration") == labeler["metadata"].get("generation")
     return status if status and current else None

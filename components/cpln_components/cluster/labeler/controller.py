@@ -93,7 +93,8 @@ class LabelerController(pulumi.ComponentResource):
 
         fix = "Remove the old controller first; the CRD, the Labelers and the labels can all stay:"
         free = objects.unclaimed(self, who, [deployment, account, logging, *rights.values()], fix)
-        # A patch creates what is missing and never refuses what exists; being retained, it undoes nothing.
+        # These two are patches, because a patch creates what is missing and accepts what exists. They are
+        # retained, so deleting them undoes nothing.
         lasting = pulumi.ResourceOptions(parent=self, depends_on=free, retain_on_delete=True)
         definition = KubeObject(f"{name}-crd", crd(), lasting, patch=True)
         home = KubeObject(
@@ -121,7 +122,11 @@ class LabelerController(pulumi.ComponentResource):
         self.register_outputs({"namespace": namespace, "at_creation": self.at_creation})
 
     async def _warn_if_down(self, deployment: Json) -> Any:
-        """Pulumi skips an unchanged Deployment, so a Labeler would time out with no cause."""
+        """Warns if the controller has no ready pod.
+
+        Pulumi does not look at an unchanged Deployment, so a Labeler would otherwise time out with no cause
+        given.
+        """
         with suppress(ClusterUnreachable):
             live = await read(self, objects.api_path(deployment))
             if not (live and live["status"].get("readyReplicas")):
@@ -152,7 +157,8 @@ class LabelerController(pulumi.ComponentResource):
         object_name = manifests.cluster_wide_name(self.namespace)
         bodies = admission.policy_and_binding(version, object_name, self.namespaces)
         for suffix, body in zip(("admission", "admission-binding"), bodies, strict=True):
-            # Every version is the same object: without aliases, a cluster's upgrade would delete it.
+            # All API versions serve the same object. Without aliases, a cluster upgrade would make Pulumi
+            # delete it.
             aliases = [
                 pulumi.Alias(type_=type_token(f"{admission.GROUP}/{other}", body["kind"]))
                 for other in admission.VERSIONS
@@ -184,6 +190,10 @@ class LabelerController(pulumi.ComponentResource):
 
 
 def _updated_in_place(name: str, config_map: Json, opts: pulumi.ResourceOptions) -> KubeObject:
-    """Pulumi replaces a ConfigMap whose data changes, as this does with a release, but never a patch."""
+    """Declares a ConfigMap as an empty object plus a patch that holds its data.
+
+    Pulumi replaces a ConfigMap whose data changes, as this one's does with each release, but it updates a
+    patch in place.
+    """
     empty = KubeObject(name, {key: value for key, value in config_map.items() if key != "data"}, opts)
     return KubeObject(name, config_map, opts.merge(pulumi.ResourceOptions(depends_on=[empty])), patch=True)

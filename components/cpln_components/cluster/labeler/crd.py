@@ -27,7 +27,7 @@ def _schema() -> Json:
         customLabels={
             "description": "Labels for every Deployment in this namespace.",
             "type": "object",
-            # Else a server-side apply that empties the map makes it null, and is refused.
+            # Otherwise a server-side apply that empties the map makes it null, and is refused.
             "x-kubernetes-map-type": "atomic",
             "maxProperties": syntax.MAX_LABELS,
             "additionalProperties": {

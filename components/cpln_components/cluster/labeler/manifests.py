@@ -15,7 +15,7 @@ from cpln_components.lifecycle.values import digest
 NAME = "label-controller"
 SERVICE_ACCOUNT = "clusterops"
 LOGGING = "config-logging"
-# Not 3.13: its stricter certificate checks refuse the CAs of older clusters.
+# Python 3.13 is avoided, because its stricter certificate checks refuse the CAs of older clusters.
 PYTHON_IMAGE = "python:3.12-slim"
 
 _RULES = [
@@ -33,7 +33,10 @@ _LOCKED_DOWN = {
 
 
 def cluster_wide_name(namespace: str) -> str:
-    """For objects outside the controller's namespace, so that several controllers can share a cluster."""
+    """The name for the controller's objects outside its own namespace.
+
+    It includes that namespace, so that several controllers can share a cluster.
+    """
     return f"{NAME}-{namespace}"
 
 
@@ -72,7 +75,11 @@ def deployment(
     pull_secrets: Sequence[pulumi.Input[str]] = (),
     memory_mib: int = 256,
 ) -> Json:
-    """With `source_name` the image is a plain Python; without, it has the controller in it."""
+    """The controller's Deployment.
+
+    With `source_name`, the image is plain Python and the source comes from that ConfigMap. Without it, the
+    image must contain the controller.
+    """
     container: dict[str, Any] = {
         "name": "controller",
         "image": image,
@@ -102,7 +109,7 @@ def deployment(
             "fsGroup": _USER,
             "seccompProfile": {"type": "RuntimeDefault"},
         },
-        "enableServiceLinks": False,  # a Service named `labeler` would set LABELER_PORT
+        "enableServiceLinks": False,  # A Service named `labeler` would set LABELER_PORT.
         "terminationGracePeriodSeconds": 60,
         "containers": [container],
         "volumes": [{"name": "logging", "configMap": {"name": LOGGING, "optional": True}}],
@@ -119,7 +126,7 @@ def deployment(
         ]
     labels = {"app": NAME}
     annotations = {"prometheus.io/scrape": "true", "prometheus.io/port": str(settings.PORT)}
-    if source_name:  # so that new source rolls the pod
+    if source_name:  # The digest makes new source roll the pod.
         annotations["cpln-components/source"] = digest(_source_files())
     template = {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod}
     spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": template}
@@ -127,7 +134,8 @@ def deployment(
 
 
 def _installer(image: pulumi.Input[str], pip_index_url: pulumi.Input[str] | None, memory_mib: int) -> Json:
-    # Wheels only, so no package's own code runs here. `--upgrade` mends what an interrupted run left.
+    # Only wheels are installed, so no package's own code runs here. `--upgrade` repairs what an interrupted
+    # run left behind.
     pip = "install --no-cache-dir --require-hashes --only-binary=:all: --upgrade --target=/deps"
     return {
         "name": "install",
@@ -136,7 +144,7 @@ def _installer(image: pulumi.Input[str], pip_index_url: pulumi.Input[str] | None
         "env": _env(HOME="/tmp", PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_INDEX_URL=pip_index_url),
         "resources": _resources(max(memory_mib, 256)),
         "securityContext": _LOCKED_DOWN,
-        "terminationMessagePolicy": "FallbackToLogsOnError",  # so that pip's error reaches `pulumi up`
+        "terminationMessagePolicy": "FallbackToLogsOnError",  # This lets pip's error reach `pulumi up`.
         "volumeMounts": [
             _mount("source", "/app/labeler"),
             {"name": "deps", "mountPath": "/deps"},
@@ -161,5 +169,5 @@ def _probe(path: str, *, period_s: int, failures: int) -> Json:
 def _resources(memory_mib: int) -> Json:
     limit = (
         f"{memory_mib // 1024}Gi" if memory_mib % 1024 == 0 else f"{memory_mib}Mi"
-    )  # as the server spells it
+    )  # This is how the server spells the amount.
     return {"requests": {"cpu": "20m", "memory": "96Mi"}, "limits": {"cpu": "1", "memory": limit}}

@@ -80,8 +80,9 @@ class MaintenanceAccess(pulumi.ComponentResource):
         waivers = waivers_annotation(checked_waivers(who, waive or None))
         super().__init__("cpln:cluster:MaintenanceAccess", name, None, opts)
 
-        # A token is its claims, signed: a new Secret of the same name would hold the same one, and an
-        # earlier name would bring an old one back. Only a new account, with its new uid, ends it for good.
+        # Rotating replaces the service account. A token is just its claims, signed, so a new Secret of the
+        # same name would hold the same token, and going back to an earlier name would revive an old one. Only
+        # a new account, with its new uid, ends a token for good.
         stamp = {} if rotation is None else {_ROTATION: pulumi.Output.from_input(rotation).apply(_digest)}
         account = objects.manifest("v1", "ServiceAccount", name, namespace, annotations=stamp)
         binding = f"{name}-maintenance-binding"
@@ -108,7 +109,7 @@ class MaintenanceAccess(pulumi.ComponentResource):
             body["metadata"]["annotations"].update(waivers)
 
         named = [account, *granted.values(), secret]
-        if held_to:  # a binding that another tool left would undo the limit
+        if held_to:  # A cluster-wide binding that another tool left would undo the limit to namespaces.
             named.append(objects.manifest(f"{objects.RBAC}/v1", "ClusterRoleBinding", binding))
         free = None if adopt else objects.unclaimed(self, who, named, objects.ADOPT_OR_DELETE)
         own = pulumi.ResourceOptions(parent=self, depends_on=free)
@@ -162,7 +163,7 @@ class MaintenanceAccess(pulumi.ComponentResource):
                     f"{self._who}: the provider does not tell the cluster's address for kubeconfig: {error}. "
                     "Pass server='https://...'"
                 ) from None
-        # Named after the server, so that the files of several clusters can be merged.
+        # The context is named after the server, so that the files of several clusters can be merged.
         context = f"{user}@{cluster['server'].removeprefix('https://')}"
         text = io.StringIO()
         yaml = YAML()

@@ -28,7 +28,7 @@ class RbacRule:
             if not values and field != "resource_names":
                 raise CplnError(f"{who}: {field} is empty, so the rule allows nothing. Name at least one")
             object.__setattr__(self, field, tuple(values))
-        # Kubernetes stores each of these without a word, and then allows nothing.
+        # Kubernetes accepts each of the following mistakes silently, and the rule then allows nothing.
         for word in (*self.resources, *self.verbs, *self.api_groups):
             if word != word.lower() or "," in word or " " in word:
                 raise CplnError(
@@ -65,10 +65,10 @@ _BASE = (
     _rule("batch", "cronjobs jobs", _READ),
     _rule("policy", "poddisruptionbudgets", _READ),
 )
-_EXEC = (_rule("", "pods/exec", "get create"),)  # over a WebSocket it is a `get`
+_EXEC = (_rule("", "pods/exec", "get create"),)  # Over a WebSocket, exec is a `get`.
 _DRAIN = (
     _rule("", "nodes", "patch update"),
-    _rule("", "pods/eviction", "create"),  # the Eviction kind is in `policy`, but its path is a pod's
+    _rule("", "pods/eviction", "create"),  # The Eviction kind is in `policy`, but its path is under a pod's.
     _rule("policy", "poddisruptionbudgets", "patch update"),
 )
 _JOBS = (_rule("batch", "jobs", _WRITE),)

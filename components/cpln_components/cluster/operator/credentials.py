@@ -1,4 +1,8 @@
-"""The operator's credentials for one org: account, membership, key, Secret, restart."""
+"""The operator's credentials for one org.
+
+They take a service account, its membership of a group, a key, a Secret that holds the key, and a restart of
+the operator.
+"""
 
 import base64
 from typing import Any
@@ -87,7 +91,10 @@ class OperatorCredentials(pulumi.ComponentResource):
         provider: pulumi.ProviderResource,
         timeout_s: float,
     ) -> ResourceWithWait:
-        """Returns the restart. The operator reads a key once, so it must restart to see a new one."""
+        """Writes the key to the operator's Secret and restarts the operator, which reads a key only once.
+
+        Returns the resource that does the restart.
+        """
         made_for = {"cpln/serviceaccount": account} if account else {}
         metadata = {
             "name": self._org,
@@ -136,7 +143,10 @@ class OperatorCredentials(pulumi.ComponentResource):
 async def await_rollout(
     provider: pulumi.ProviderResource, change: ResourceWithWait, timeout_s: float
 ) -> None:
-    """Until the old pod is gone too: it holds the old key, which is revoked at the end of the update."""
+    """Waits until the operator's new pod is ready and its old pod is gone.
+
+    The old pod holds the old key, which is revoked at the end of the update.
+    """
     cluster = await cluster_of(provider)
     if cluster and program().applying and await change.written():
         await wait_out(

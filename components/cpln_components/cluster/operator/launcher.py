@@ -9,7 +9,11 @@ ALL_SECRETS = "--all-secrets"
 
 
 def write_launcher(*, match_conditions: bool, absolute: bool) -> str:
-    """Returns its path. One that is relative to the project keeps state the same on every machine."""
+    """Writes the script and returns its path.
+
+    Unless `absolute` is set, the path is relative to the project, which keeps the state the same on every
+    machine.
+    """
     folder = Path(".cpln")
     folder.mkdir(exist_ok=True)
     (folder / ".gitignore").write_text("*\n")
@@ -18,7 +22,8 @@ def write_launcher(*, match_conditions: bool, absolute: bool) -> str:
     if not match_conditions:
         command.append(ALL_SECRETS)
     script = f"#!/bin/sh\nexec {shlex.join(command)}\n"
-    if not launcher.is_file() or launcher.read_text() != script:  # another update may be running it
+    # Write it only if it differs, since another update may be running it.
+    if not launcher.is_file() or launcher.read_text() != script:
         launcher.write_text(script)
     launcher.chmod(0o755)
     return str(launcher.absolute()) if absolute else f"./{launcher.as_posix()}"

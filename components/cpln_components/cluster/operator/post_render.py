@@ -24,13 +24,15 @@ def mended(documents: Iterable[Json | None], *, match_conditions: bool) -> Itera
     _follow_webhook_port(chart)
     for document in chart:
         if document["kind"] == "Namespace":
-            continue  # with it the documented install fails, and letting Helm adopt ours fails at uninstall
+            continue  # With it the documented install fails. If Helm adopts ours, the uninstall fails.
         if document["kind"] == "CustomResourceDefinition":
             document = opened(document)
-            # Else uninstalling deletes every stack's resources, and the operator their objects.
+            # Without this, uninstalling would delete every stack's resources, and the operator would then
+            # delete their objects.
             document["metadata"].setdefault("annotations", {})["helm.sh/resource-policy"] = "keep"
         if document["kind"] == "MutatingWebhookConfiguration" and match_conditions:
-            for webhook in document["webhooks"]:  # else no Secret can be written while the operator is down
+            # Narrow each webhook, or no Secret can be written while the operator is down.
+            for webhook in document["webhooks"]:
                 webhook.setdefault("matchConditions", []).append(
                     {"name": "synced-only", "expression": _OURS_ONLY}
                 )
@@ -38,7 +40,10 @@ def mended(documents: Iterable[Json | None], *, match_conditions: bool) -> Itera
 
 
 def _follow_webhook_port(chart: list[Json]) -> None:
-    """The chart lets a variable choose the pod's port, but its Service always leads to the default."""
+    """Points the container's port and the Service at `WEBHOOK_PORT`.
+
+    The chart lets that variable choose the pod's port, but its Service always leads to the default.
+    """
     named = {each["kind"]: each for each in chart if each["metadata"]["name"] == "operator"}
     if not {"Deployment", "Service"} <= named.keys():
         return
