@@ -44,7 +44,7 @@ def faults_of(view: ObjectView, others: Neighbours, waived: Collection[str] = ()
     """The errors of an object among the others, and those of its warnings that are not waived."""
     faults: list[Fault] = []
     for each in _BY_KIND.get(view.link.kind, ()):
-        with suppress(Unreadable):  # a live object may have a shape that this release does not know
+        with suppress(Unreadable):  # A live object may have a shape that this release does not know.
             faults += each.faults(view, others)
     return without_waived(faults, waived)
 
@@ -55,5 +55,5 @@ def without_waived(faults: list[Fault], waived: Collection[str]) -> list[Fault]:
 
 
 def described(fault: Fault) -> str:
-    """The fault as a message. A warning's starts with the id by which it can be waived."""
+    """The fault as a message. A warning's message starts with the id by which it can be waived."""
     return f"[{fault.id}] {fault}" if fault.warning else str(fault)

@@ -14,7 +14,7 @@ from cpln_components.models.errors import Fault
 
 MESH_USER = 1337
 _SEVERAL_WORDS = r"\S\s+\S"
-_REFERENCE = re.compile(r"\$\$|\$\(([A-Za-z_][-\w.]*)\)")  # `$$` is an escaped `$`
+_REFERENCE = re.compile(r"\$\$|\$\(([A-Za-z_][-\w.]*)\)")  # `$$` is an escaped `$`.
 _BUILT_IN_VARIABLE = re.compile(r"CPLN_\w+|PORT|K_(SERVICE|CONFIGURATION|REVISION)")
 _WITHOUT_A_SHELL = r"(^|/)distroless/|[-:]distroless\b|[-:]chiseled\b|^cgr\.dev/chainguard/static\b"
 

@@ -45,7 +45,7 @@ def check(id: str, *kinds: str, refused: bool = False) -> Callable[[CheckFunctio
 
 
 def resting_on(other: ObjectView, faults: Iterable[Fault]) -> Iterator[Fault]:
-    """For faults that depend on `other`: makes them warnings unless it is declared here too.
+    """Turns faults that depend on the object `other` into warnings, unless `other` is declared here too.
 
     Someone else may have changed it since the object under check was deployed, and that must block no update.
     """

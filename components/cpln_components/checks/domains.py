@@ -90,7 +90,7 @@ def cname_under_ns(domain: ObjectView, others: Neighbours) -> Iterator[Fault]:
     if _dns_mode(domain) != "cname":
         return
     labels = domain.name.split(".")
-    for start in range(1, len(labels) - 2):  # a name of two labels is an apex, and so never in ns mode
+    for start in range(1, len(labels) - 2):  # A name of two labels is an apex, which is never in ns mode.
         parent = others.find(Link("domain", ".".join(labels[start:])))
         if _dns_mode(parent) == "ns":
             cause = f"is cname below {parent.name}, whose DNS Control Plane keeps, and that is refused"

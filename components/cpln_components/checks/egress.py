@@ -39,7 +39,7 @@ def egress_port(workload: ObjectView, _: Neighbours) -> Iterator[Fault]:
         )
         yield Fault(listed.path, cause, "list 80 and 443 too")
     if not ports and not firewall["outboundAllowCIDR"].missing:
-        return  # a range opens every port, and the host may be in it
+        return  # An allowed range opens every port, and the host may be in it.
     called = list(addresses_of(workload))
     variables = (each for one in items_of(containers_of(workload)) for each in items_of(one["env"]))
     may_guess = not ports and all(each["name"].known and each["value"].known for each in variables)

@@ -33,16 +33,20 @@ class Finding:
 
 @dataclass(slots=True)
 class Field:
-    """A value, and its path in an object. Below an absent field all is absent, and below an unknown, unknown.
+    """A value together with its path in an object.
 
-    `unknowns` is shared by the fields of one object, and collects the paths of the unknown values asked for.
+    Every field below an absent one is absent, and every field below an unknown one is unknown. `unknowns` is
+    shared by the fields of one object, and collects the paths of the unknown values that were asked for.
     """
 
     value: Any
     path: Path
     unknowns: list[Path]
     _visited: dict[str, "Field"] = field(default_factory=dict, compare=False, repr=False)
-    """Most checks of an object take the same few ways into it."""
+    """The fields below this one that were read already.
+
+    They are cached because most checks read the same few.
+    """
 
     def __getitem__(self, key: str) -> "Field":
         if key not in self._visited:

@@ -41,7 +41,8 @@ class SecretGrants:
             self._revealed_to_unknown |= secrets
         elif (link := policy.link_in(principal)) and link.kind == "identity":
             self._revealed[link] |= secrets
-            self._revealed[Link(link.kind, link.name)] |= secrets  # for a workload whose file names no GVC
+            # The link without its GVC serves a workload whose file names no GVC.
+            self._revealed[Link(link.kind, link.name)] |= secrets
 
 
 def _targets(policy: ObjectView) -> set[str]:

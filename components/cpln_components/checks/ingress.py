@@ -15,7 +15,8 @@ from cpln_components.checks.workload_fields import (
 )
 from cpln_components.models.errors import Fault
 
-_ANCHORED = r"^(\(\?\w+\))?(\^|\\A|\.[*+]).*(\$|\\[z]|\.[*+])\z"  # or open on purpose, with .*
+# A pattern is anchored if each end has an anchor, or is left open on purpose with `.*`.
+_ANCHORED = r"^(\(\?\w+\))?(\^|\\A|\.[*+]).*(\$|\\[z]|\.[*+])\z"
 
 
 @check("public-without-port", "workload")

@@ -41,7 +41,7 @@ class Inventory:
         self.declared[view.org, link][view.file] = view
         names = self.names[view.org, link.kind, link.gvc]
         names.setdefault(link.name, len(names))
-        with suppress(Unreadable):  # guardrails also see invalid objects, and report that themselves
+        with suppress(Unreadable):  # Guardrails also see invalid objects, and report that themselves.
             if link.kind in ("policy", "policybinding"):
                 self.grants[view.org].add(view)
             elif link.kind == "workload":
@@ -78,7 +78,8 @@ class Neighbours:
             return own
         if len(by_file) == 1:
             return next(iter(by_file.values()))
-        return ObjectView(link, Origin.MANIFEST)  # any of several files may be the one that is deployed
+        # Any of several files may be the one deployed, so its fields are unknown.
+        return ObjectView(link, Origin.MANIFEST)
 
     def live(self, link: Link) -> ObjectView:
         """The object as Control Plane has it, even if it is declared."""
@@ -104,7 +105,8 @@ class Neighbours:
     def first_to_mount(self, volumes: Link) -> ObjectView | None:
         """The first declared workload that mounts the volume set."""
         by_file = self._inventory.mounts.get((self._view.org, volumes), {})
-        if volumes.gvc is None or len(self._declared(volumes)) > 1:  # namesakes may be different sets
+        # Sets of the same name in different files may be different sets.
+        if volumes.gvc is None or len(self._declared(volumes)) > 1:
             return by_file.get(self._view.file)
         return next(iter(by_file.values()), None)
 

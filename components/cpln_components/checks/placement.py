@@ -79,7 +79,7 @@ def partial_local_options(workload: ObjectView, _: Neighbours) -> Iterator[Fault
     """An entry of `localOptions` that leaves out something that `defaultOptions` sets."""
     default, *entries = options_of(workload)
     if not entries or not default["autoscaling"]["maxScale"].number(DEFAULT_MAX_SCALE):
-        return  # at 0, the default options only keep it out of the other locations
+        return  # With a `maxScale` of 0, the default options only keep it out of the other locations.
     wanted = [
         key
         for key, value in _settings(default).items()
@@ -125,7 +125,7 @@ def _calls(workload: ObjectView, others: Neighbours) -> Iterator[tuple[Field, Ob
         if rest == f"{gvc}.cpln.local":
             callee = others.find(Link("workload", name, gvc))
             lists_its_callers = internal_firewall(callee)["inboundAllowType"].text() == "workload-list"
-            if not (callee.is_declared and lists_its_callers):  # otherwise the callee gets the warning
+            if not (callee.is_declared and lists_its_callers):  # Otherwise the callee gets the warning.
                 yield address.place, workload, callee
 
 

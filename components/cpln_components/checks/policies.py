@@ -7,7 +7,7 @@ from cpln_components.checks.inventory import Neighbours
 from cpln_components.checks.views import ObjectView
 from cpln_components.models.errors import Fault
 
-REGISTRY_PERMISSIONS = ("pull", "create")  # a push needs `create`
+REGISTRY_PERMISSIONS = ("pull", "create")  # A push needs `create`.
 TAGGED_IMAGE = r"/image/.*:"
 
 

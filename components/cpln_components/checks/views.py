@@ -24,7 +24,7 @@ class Origin(Enum):
     ABSENT = auto()
     """Control Plane has shown that it does not exist."""
     UNKNOWN = auto()
-    """Nobody could be asked. It may well exist."""
+    """Control Plane could not be asked, so the object may well exist."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ DEFAULT_ENDPOINT = "https://api.cpln.io"
 
 
 class NoCredentials(CplnError):
-    """No token is set anywhere. A preview carries on without one."""
+    """No token is set anywhere. A preview catches this and carries on without a token."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,10 @@ def _profile(name: str | None) -> dict[str, Any]:
 
 
 def _login_token(profile: dict[str, Any]) -> str | None:
-    """A person's login expires within the hour, and only the CLI can renew it."""
+    """The token of a person's login, or None if the profile has none.
+
+    A login expires within the hour and only the CLI can renew it, so the CLI is asked if it is installed.
+    """
     login: str | None = profile.get("authInfo", {}).get("accessToken")
     if not login or not (cli := shutil.which("cpln")):
         return login

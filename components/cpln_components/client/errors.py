@@ -1,4 +1,4 @@
-"""What can go wrong in a call, split where callers act differently."""
+"""The errors of an API call. There is a separate class wherever callers need to act differently."""
 
 from cpln_components.errors import CplnError
 
@@ -44,7 +44,7 @@ class ApiError(CplnError):
 
     @property
     def throttled(self) -> bool:
-        """A 429 that waiting cures. A spent quota has the same status and never passes."""
+        """Whether this is a 429 that waiting will cure. A spent quota is a 429 too, but is permanent."""
         return self.status == 429 and "quota" not in self.message.lower()
 
 

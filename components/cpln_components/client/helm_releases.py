@@ -28,13 +28,16 @@ class HelmRelease:
     values_files: list[str] = field(repr=False)
     """The YAML that was given with `--values`, in order."""
     config: Json = field(repr=False)
-    """Those files merged by their top-level keys alone, and then what was given with `--set`."""
+    """The values files merged by their top-level keys alone, with what `--set` gave on top."""
     tags: Json
     """What `--tag` put on each object."""
     resources: list[Json] = field(repr=False)
-    """Each has `id`, `kind`, `link`, and as `template` the object that was written."""
+    """The release's objects. Each has `id`, `kind` and `link`, and the written object under `template`."""
     secrets: list[str]
-    """The names of all its revisions' secrets, oldest first. Deleting these lets go of the objects."""
+    """The names of all the release's revision secrets, oldest first.
+
+    Deleting them makes the release let go of its objects.
+    """
 
 
 def revision_secrets(secrets: Iterable[Json]) -> dict[str, list[str]]:
@@ -47,7 +50,11 @@ def revision_secrets(secrets: Iterable[Json]) -> dict[str, list[str]]:
 
 
 def read_release(client: Client, org: str, name: str, secrets: list[str]) -> HelmRelease:
-    """`secrets` is the release's entry in `revision_secrets`. The token must be able to reveal the last."""
+    """Reads the newest revision of a release.
+
+    `secrets` is the release's entry in `revision_secrets`, and the token must be able to reveal the last of
+    them.
+    """
     revealed = client.get(f"/org/{org}/secret/{secrets[-1]}/-reveal")
     try:
         record = json.loads(gzip.decompress(base64.b64decode(revealed["data"]["payload"])))

@@ -1,4 +1,4 @@
-"""How long a client goes on trying, and how it tells a person that it does."""
+"""How long a client keeps retrying, and how it tells the user that it is waiting."""
 
 import random
 import sys
@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 from cpln_components.client.errors import ApiError, Unreachable, passing
 
-if TYPE_CHECKING:  # a program that only declares objects never pays for importing tenacity
+if TYPE_CHECKING:  # tenacity is imported late, so a program that only declares objects never loads it.
     from tenacity import RetryCallState
 
 T = TypeVar("T")
 
 PATIENCE_S = 120
-"""For an outage, for throttling, and for a delete that waits for its dependants."""
+"""How long to retry during an outage, during throttling, and while a delete waits for its dependants."""
 SHORT_PATIENCE_S = 15
-"""For a conflict, and for an endpoint that has never answered, which is more likely wrong than down."""
+"""How long to retry a conflict, or an endpoint that has never answered and so is probably wrong."""
 _FEWEST_ATTEMPTS = 2
 _LONGEST_PAUSE_S = 8
 _QUIET_S = 5
@@ -50,7 +50,10 @@ class Patience:
             self._outage_s = 0
 
     def retry(self, attempt: Callable[[], T], also: Callable[[ApiError], bool], also_for_s: float) -> T:
-        """Repeats `attempt` after passing faults, and for `also_for_s` after refusals that `also` picks."""
+        """Calls `attempt` until it succeeds, retrying after temporary faults.
+
+        Refusals for which `also` is true are retried too, for up to `also_for_s`.
+        """
         from tenacity import Retrying, retry_if_exception
 
         earlier_s = self._outage_s
@@ -86,7 +89,11 @@ class Patience:
         return max(random.uniform(self._backoff_s, longest_s), _retry_after_s(_error_of(state)))
 
     def _tell(self, error: BaseException, limit_s: float) -> None:
-        """Pulumi shows standard error among its diagnostics. The reply is left out: it may quote a secret."""
+        """Tells the user that a call is being retried, unless that was said recently.
+
+        The notice goes to standard error, which Pulumi shows among its diagnostics. It leaves out the reply,
+        which may quote a secret.
+        """
         with self._lock:
             if self._told_at is not None and time.monotonic() - self._told_at < _BETWEEN_NOTICES_S:
                 return
@@ -104,7 +111,10 @@ def _error_of(state: "RetryCallState") -> BaseException:
 
 
 def _waited_s(state: "RetryCallState") -> float:
-    """The pauses count in full even where `sleep` was replaced by something quicker."""
+    """How long a call has been retried.
+
+    Pauses count in full even if `sleep` was replaced by something quicker.
+    """
     return max(state.seconds_since_start or 0, state.idle_for)
 
 

@@ -17,7 +17,7 @@ from cpln_components.client.rest import Client, json_of
 from cpln_components.errors import CplnError
 from cpln_components.models.values import Json
 
-if TYPE_CHECKING:  # a program that only declares objects never pays for importing httpx
+if TYPE_CHECKING:  # httpx is imported late, so a program that only declares objects never loads it.
     import httpx
 
 _MANIFEST_TYPES = (
@@ -35,7 +35,7 @@ class NotPermitted(CplnError):
 
 @dataclass(frozen=True)
 class Manifest:
-    """It is kept as bytes, since an image's digest is the hash of exactly these."""
+    """An image's manifest. It is kept as bytes, since the image's digest is the hash of exactly those."""
 
     content: bytes
     media_type: str
@@ -50,7 +50,10 @@ class Manifest:
 
 
 class Registry:
-    """Use it in a `with` block. It takes its token, and its patience, from the API's client."""
+    """A client for an org's registry, to use in a `with` block.
+
+    It takes its token and its retry policy from the API's client.
+    """
 
     def __init__(self, client: Client, org: str, *, transport: httpx.BaseTransport | None = None) -> None:
         import httpx
@@ -64,7 +67,7 @@ class Registry:
         self._http = httpx.Client(
             headers={"User-Agent": "cpln-components"},
             timeout=httpx.Timeout(300, connect=10),
-            follow_redirects=True,  # httpx sends no credentials on to another host
+            follow_redirects=True,  # httpx sends no credentials on to another host.
             transport=transport,
         )
         self._authorizations: dict[tuple[str, str], str] = {}
@@ -89,7 +92,7 @@ class Registry:
         return base64.b64encode(f"<token>:{self.client.credentials.token}".encode()).decode()
 
     def address(self, image: object) -> str:
-        """What a builder calls `NAME:TAG` of this registry."""
+        """The full name by which a builder pushes `NAME:TAG` to this registry."""
         return f"{self.host}{self._url.path}/{image}"
 
     def manifest(self, repository: str, tag_or_digest: str) -> Manifest | None:
@@ -115,7 +118,10 @@ class Registry:
         self._send("GET", repository, f"blobs/{digest}", save_to=file)
 
     def upload_blob(self, repository: str, digest: str, file: Path) -> None:
-        """The registry refuses content that does not have the digest. A retry starts a new upload."""
+        """Uploads a file as a blob.
+
+        The registry refuses content that does not match the digest. A retry starts a new upload.
+        """
 
         def attempt() -> None:
             started = self._send_once("POST", repository, "blobs/uploads/")
@@ -128,7 +134,10 @@ class Registry:
         self.client.retry(attempt)
 
     def check_push(self, repository: str) -> None:
-        """Raises `NotPermitted` now, and not after a long build. The protocol's only test is to begin."""
+        """Raises `NotPermitted` if the token may not push, so that this shows before a long build.
+
+        The protocol's only way to test that is to start an upload.
+        """
         self._send("POST", repository, "blobs/uploads/")
 
     def _send(self, method: str, repository: str, path: str, **options: Any) -> httpx.Response:
@@ -137,7 +146,10 @@ class Registry:
     def _send_once(
         self, method: str, repository: str, path: str, headers: dict[str, str] | None = None, **options: Any
     ) -> httpx.Response:
-        """`path` is below the repository, or else a whole URL."""
+        """Sends one request, and logs in if the registry asks for that.
+
+        `path` is relative to the repository, or a whole URL.
+        """
         action = "pull" if method in ("GET", "HEAD") else "push"
         url = urljoin(f"{self._url.scheme}://{self.host}/v2{self._url.path}/{repository}/", path)
 
@@ -151,7 +163,7 @@ class Registry:
             return self._request(method, url, {**(headers or {}), **own}, **options)
 
         reply = send()
-        if reply.status_code == 401:  # the first request, or a bearer token has expired
+        if reply.status_code == 401:  # This is the first request, or a bearer token has expired.
             challenge = reply.headers.get("WWW-Authenticate", "")
             self._authorizations[repository, action] = self._authorization(challenge, repository, action)
             reply = send()

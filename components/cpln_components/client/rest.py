@@ -1,4 +1,4 @@
-"""One pool of connections, bounded retries, and lists read to their end."""
+"""The REST client. It has one pool of connections, retries for a limited time, and reads whole lists."""
 
 from __future__ import annotations
 
@@ -14,14 +14,15 @@ from cpln_components.client.patience import PATIENCE_S, SHORT_PATIENCE_S, Patien
 from cpln_components.errors import CplnError
 from cpln_components.models.values import Json
 
-if TYPE_CHECKING:  # a program that only declares objects never pays for importing httpx
+if TYPE_CHECKING:  # httpx is imported late, so a program that only declares objects never loads it.
     import httpx
 
 T = TypeVar("T")
 
 
 class Client:
-    """Safe to share between threads. Paths are links, such as `/org/acme/gvc/shop`.
+    """A client for Control Plane's API, which threads may share. Paths are links, such as
+    `/org/acme/gvc/shop`.
 
     A call is repeated for at most `patience_s`, with pauses that start at `backoff_s` and grow.
     """
@@ -41,7 +42,7 @@ class Client:
         self._patience = Patience(patience_s, backoff_s, sleep)
         self._renewing = Lock()
         self._last_renewed: str | None = None
-        """The last refused token for which the login was asked."""
+        """The last refused token for which the login was asked for a new one."""
         self._http = httpx.Client(
             base_url=credentials.endpoint,
             headers={"User-Agent": "cpln-components"},
@@ -56,12 +57,15 @@ class Client:
         self._http.close()
 
     def send_once(self, method: str, path: str, body: object = None) -> httpx.Response:
-        """No retry: for writes that must not be repeated blindly. Wrap the check and the write in `retry`."""
+        """Sends a request without retrying, for a write that must not be repeated blindly.
+
+        To retry such a write, wrap a check and the write together in `retry`.
+        """
         if not path.startswith("/") or path.startswith("//"):
             raise CplnError(f"Refused to send the token to {path!r}, which is not a path of the endpoint.")
         token = self.credentials.token
         reply = self._request(method, path, body, token)
-        if reply.status_code == 401 and self._renew(token):  # a refused request has done nothing
+        if reply.status_code == 401 and self._renew(token):  # A refused request has had no effect.
             reply = self._request(method, path, body, self.credentials.token)
         error = None if reply.is_success else _error(f"{method} {path}", reply, self.credentials)
         self._patience.note_reply(working=error is None or not passing(error))
@@ -81,7 +85,10 @@ class Client:
             ) from None
 
     def _renew(self, refused: str) -> bool:
-        """Whether there is a newer token than the refused one. The login is asked once for each token."""
+        """Tries to replace a refused token, and returns whether there is a newer one.
+
+        The login is asked only once for each token.
+        """
         with self._renewing:
             if self.credentials.token == refused and self._last_renewed != refused:
                 self._last_renewed = refused
@@ -89,18 +96,21 @@ class Client:
             return self.credentials.token != refused
 
     def retry(self, attempt: Callable[[], T], *, also: Callable[[ApiError], bool] = lambda _: False) -> T:
-        """Repeats `attempt` after throttling, 5xx, lost replies and, briefly, refusals that `also` picks."""
+        """Repeats `attempt` after throttling, a 5xx or a lost reply.
+
+        Refusals for which `also` is true are retried too, for a short time.
+        """
         return self._patience.retry(attempt, also, SHORT_PATIENCE_S)
 
     def send(self, method: str, path: str, body: object = None) -> httpx.Response:
-        """For calls that may be repeated."""
+        """Sends a request with retries. Use it only for calls that are safe to repeat."""
         return self.retry(lambda: self.send_once(method, path, body))
 
     def get(self, path: str) -> Json:
         return self.retry(lambda: self._get_once(path))
 
     def find(self, path: str) -> Json | None:
-        """None only after a 404."""
+        """The object at a path, or None if the answer is a 404. Any other error is raised."""
         return self.retry(lambda: self.find_once(path))
 
     def find_once(self, path: str) -> Json | None:
@@ -110,7 +120,7 @@ class Client:
             return None
 
     def list(self, path: str, *, on_page: Callable[[int], None] = lambda count: None) -> list[Json]:
-        """Every item that the caller may view. `on_page` hears the count so far."""
+        """Every item that the token may view. `on_page` is called after each page with the count so far."""
         items: list[Json] = []
         following: str | None = path
         while following:
@@ -126,10 +136,11 @@ class Client:
         return items
 
     def edit(self, path: str, change: Callable[[Json], Mapping[str, Any] | None], *, read: str = "") -> Json:
-        """Patches what `change` asks of the live object, under its version, so no other write is lost.
+        """Patches an object with what `change` returns for its live state.
 
-        `change` runs again on a fresh read after a conflict or a lost reply, and returns None once
-        there is nothing to do. `read` is where to read, if not at `path`.
+        The PATCH carries the object's version, so no other write is lost. After a conflict or a lost reply,
+        `change` runs again on a fresh read. It returns None once there is nothing to do. `read` is the path
+        to read from, if that differs from `path`.
         """
 
         def attempt() -> Json:
@@ -143,7 +154,11 @@ class Client:
         return self.retry(attempt, also=lambda error: error.status == 409)
 
     def delete(self, path: str) -> None:
-        """Waits a bounded time for dependants, which Control Plane removes asynchronously."""
+        """Deletes an object, unless it is gone already.
+
+        A refusal is retried for a limited time, because Control Plane removes the object's dependants
+        asynchronously.
+        """
         with suppress(NotFound):
             self._patience.retry(
                 lambda: self.send_once("DELETE", path), lambda error: error.status in (400, 409), PATIENCE_S
@@ -185,7 +200,7 @@ def _error(request: str, reply: httpx.Response, credentials: Credentials) -> Api
 
 
 def _retry_after_s(header: str) -> float:
-    """The header holds seconds or a date. Anything else counts as no header."""
+    """The wait that a Retry-After header asks for, as seconds or as a date. Anything else counts as 0."""
     if header.isdecimal():
         return float(header)
     if not header:

@@ -13,7 +13,10 @@ from cpln_components.models.values import Json
 
 
 class Session:
-    """Safe to share between threads. Credentials are looked for only when a call needs them."""
+    """The client and the cached lists of one operation, which threads may share.
+
+    Credentials are looked up only when a call needs them.
+    """
 
     def __init__(self, **settings: str | None) -> None:
         self.vanishing = Vanishing()

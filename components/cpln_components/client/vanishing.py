@@ -20,7 +20,11 @@ class Vanishing:
         self._lock = Lock()
 
     def watch(self, client: Client, path: str) -> None:
-        """Returns at once if another thread is watching, which then returns only once this has gone too."""
+        """Adds a deleted object to those being watched, and waits for them all to vanish.
+
+        If another thread is watching already, this returns at once, and that thread waits for this object
+        too.
+        """
         with self._lock:
             self._deleted.append(path)
             if self._is_watched:
@@ -34,7 +38,10 @@ class Vanishing:
             raise
 
     def _saw_all_go(self, client: Client) -> bool:
-        """While deletions keep coming, only the newest is asked for. Once they stop, all are."""
+        """Waits for one round, and returns whether no deleted object is left to watch.
+
+        While deletions keep coming, only the newest is polled. Once they stop, all are.
+        """
         paths = self._deleted.copy()
         wait_until_gone(client, paths[-1:])
         if self._deleted != paths:
@@ -47,20 +54,26 @@ class Vanishing:
 
 
 def wait_until_gone(client: Client, paths: list[str]) -> None:
-    """Gives up without an error after a while, since the deletion itself was accepted."""
+    """Waits for deleted objects to vanish.
+
+    After a while it gives up without an error, since the deletions themselves were accepted.
+    """
     give_up_at, pause_s = time.monotonic() + _LONGEST_WAIT_S, _FIRST_PAUSE_S
     while paths and time.monotonic() < give_up_at:
         time.sleep(pause_s)
         pause_s = min(pause_s * 1.5, _LONGEST_PAUSE_S)
-        if not client.find(paths[-1]):  # the last to be deleted is likely the last to go
+        if not client.find(paths[-1]):  # The last to be deleted is likely to be the last to go.
             paths = _still_listed(client, paths[:-1])
 
 
 def _still_listed(client: Client, paths: list[str]) -> list[str]:
-    """The caller has just read each of these, so a list does not hide them from it."""
+    """The paths that their collections still list.
+
+    The caller has just read each object, so the token may view them and a list would not hide them.
+    """
     remaining = set(paths)
     for collection in {path.rpartition("/")[0] for path in paths}:
-        with suppress(ApiError):  # they are then asked for one by one
+        with suppress(ApiError):  # If the list fails, its objects are polled one by one.
             listed = {f"{collection}/{item['name']}" for item in client.list(collection)}
             remaining -= {path for path in paths if path.rpartition("/")[0] == collection} - listed
     return [path for path in paths if path in remaining]

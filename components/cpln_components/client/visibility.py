@@ -1,4 +1,4 @@
-"""Whether a list is whole. It shows only what the token may view, and never says that it left any out."""
+"""Whether a list is complete. The API lists only what a token may view, and never says what it left out."""
 
 import base64
 import json
@@ -14,7 +14,7 @@ _PERMISSIONS_THAT_VIEW = {"view", "edit", "manage"}
 
 
 class Visibility:
-    """What can be shown about one token's rights in one org. The API has no way to ask for them."""
+    """Infers what one token may view in one org, since the API has no way to ask for a token's rights."""
 
     def __init__(self, client: Client, org: str, lists: dict[str, list[Json]] | None = None) -> None:
         """`lists` has the groups and the policies, by kind, if the caller has read them already."""
@@ -28,7 +28,8 @@ class Visibility:
             return True
         if any(_opens(policy, kind, principals) for policy in self._list("policy")):
             return True
-        # If absence is hidden from the token for one kind, then to be shown it for another proves the right.
+        # The API may answer 403 for a missing object that the token could not view. If it does so for
+        # policies but answers 404 for this kind, the token may view all of this kind.
         return self._shows_absence(collection) and not self._shows_absence(f"/org/{self._org}/policy")
 
     def _principals(self) -> set[str]:
@@ -71,7 +72,7 @@ def _opens(policy: Json, kind: str, principals: set[str]) -> bool:
 
 
 def _email(login: str) -> str | None:
-    """A person's token is a JWT that names them."""
+    """The email address in a person's token, which is a JWT. It is None for any other token."""
     with suppress(IndexError, KeyError, TypeError, ValueError):
         return str(json.loads(base64.urlsafe_b64decode(login.split(".")[1] + "=="))["email"])
     return None

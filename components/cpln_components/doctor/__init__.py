@@ -10,7 +10,10 @@ __all__ = ["ClusterReader", "Diagnosis", "examine", "examine_rollouts"]
 
 
 def examine(cluster: ClusterReader, *, org: str | None, grace_s: float) -> list[Diagnosis]:
-    """Errors first. Without `org`, every org that has objects or credentials in the cluster is examined."""
+    """Returns all findings for a cluster, errors first.
+
+    Without `org`, it examines every org that has objects or credentials in the cluster.
+    """
     seen = Snapshot(cluster, org)
     findings = list(install.check(seen))
     if seen.is_installed:
@@ -27,7 +30,7 @@ def examine(cluster: ClusterReader, *, org: str | None, grace_s: float) -> list[
 
 
 def examine_rollouts(client: Client, *, org: str, grace_s: float) -> list[Diagnosis]:
-    """Of all the org's workloads, whatever route they took. It needs no cluster."""
+    """Returns the findings for the rollouts of all the org's workloads, on any route. It needs no cluster."""
     return _errors_first(rollouts.in_org(client, org, grace_s))
 
 

@@ -26,7 +26,10 @@ def try_key(seen: Snapshot, org: str) -> list[Diagnosis]:
 
 
 def operator_key(seen: Snapshot, org: str) -> Credentials | None:
-    """The org's key, for the endpoint that the operator sends it to and no other. None if one is unknown."""
+    """The operator's key for an org, with the endpoint that the operator sends it to.
+
+    The key must go to no other endpoint, so this is None if either is unknown.
+    """
     return _at_its_endpoint(seen, _token_in(_secret_of(seen, org)))
 
 

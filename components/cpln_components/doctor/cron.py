@@ -24,7 +24,7 @@ _FIX = (
 
 
 def check(seen: Snapshot) -> Iterator[Diagnosis]:
-    """Of every org, since they share the one operator."""
+    """Reports the cron workloads of every org, since all orgs share the one operator."""
     if seen.deployment is None or not seen.manages(KINDS["workload"]):
         return
     for resource in seen.cluster.items(f"/apis/{API_VERSION}/workloads"):
@@ -53,7 +53,11 @@ def _keeps_panicking(seen: Snapshot) -> bool:
 
 
 def _cure(seen: Snapshot, namespace: str, name: str) -> tuple[str, ...]:
-    """The label lifts the dead webhook. `keep` guards the object even if the operator is up for a moment."""
+    """The commands that remove a cron workload's resource and leave the workload running.
+
+    The namespace's label bypasses the dead webhook, and `keep` protects the object even if the operator is up
+    for a moment.
+    """
     resource = ["-n", namespace, "workloads.cpln.io", name]
     steps = [
         ["annotate", *resource, f"{POLICY_ANNOTATION}=keep", "--overwrite"],

@@ -14,12 +14,12 @@ class Diagnosis:
     """One thing that is wrong in a cluster, and how to fix it."""
 
     check: str
-    """A lasting id, for scripts."""
+    """The check's id, which never changes, so that scripts can rely on it."""
     subject: str
     problem: str
     fix: str
     severity: Literal["error", "warning"] = "error"
-    """An error stops something from syncing now. A warning may later."""
+    """An error stops something from syncing now. A warning may do so later."""
     commands: tuple[str, ...] = ()
     """The shell commands that `fix` speaks of, where it takes several."""
     details: tuple[str, ...] = ()

@@ -42,7 +42,11 @@ def _operator(seen: Snapshot) -> Iterator[Diagnosis]:
 
 
 def _pods(seen: Snapshot) -> Iterator[Diagnosis]:
-    """The pod has no probes, so one that keeps crashing is ready for a moment after each start."""
+    """Reports operator pods whose container is stuck waiting.
+
+    Readiness does not show this: the pod has no probes, so one that keeps crashing is ready for a moment
+    after each start.
+    """
     for pod in seen.pods:
         for container in at(pod, "status", "containerStatuses") or ():
             waiting = at(container, "state", "waiting") or {}

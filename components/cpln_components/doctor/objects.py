@@ -73,7 +73,7 @@ def _sync_state(seen: Snapshot, kind: Kind, resource: Json) -> tuple[bool, str]:
     shadow = seen.shadows.get(place_of(resource))
     if state := at(shadow, "status", "operator"):
         synced = state.get("lastSyncedGeneration", 0) >= int(resource["metadata"]["resourceVersion"])
-    else:  # a new shadow has only its annotations for a whole interval
+    else:  # A new shadow resource has no status for a whole interval, only annotations.
         synced = at(shadow, "metadata", "annotations", HEALTH_ANNOTATION) == "Healthy"
     error = at(state, "validationError") or at(shadow, "metadata", "annotations", HEALTH_MESSAGE_ANNOTATION)
     if not error:

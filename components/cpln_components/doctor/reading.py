@@ -13,7 +13,10 @@ from cpln_components.models.values import Json
 
 
 class Forbidden(CplnError):
-    """What may not be read must not be taken for missing, so the check that wanted it is left out."""
+    """The user may not read something.
+
+    That must not be mistaken for its absence, so the check that wanted it is skipped.
+    """
 
 
 class ClusterReader:
@@ -28,12 +31,15 @@ class ClusterReader:
             raise CplnError(f"No cluster to examine: {error}. Give --kubeconfig or --context.") from None
 
     def get(self, path: str) -> Json | None:
-        """None after a 404."""
+        """The object at a path, or None after a 404."""
         with self._explained(path):
             return self._client.get(path)
 
     def items(self, path: str, *, labels: str = "", metadata_only: bool = False) -> Iterator[Json]:
-        """With `metadata_only` the server leaves out the rest, such as a Secret's values."""
+        """Yields the items of a collection.
+
+        With `metadata_only` the server sends only each item's metadata, and so none of a Secret's values.
+        """
         with self._explained(path):
             yield from self._client.items(path, labels=labels, metadata_only=metadata_only)
 

@@ -1,4 +1,4 @@
-"""Workloads that Control Plane has taken, and whose present version does not come up."""
+"""Finds workloads that Control Plane has accepted, but whose current version does not come up."""
 
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +21,7 @@ _AT_ONCE = 8
 
 
 def check(seen: Snapshot, org: str, grace_s: float) -> Iterator[Diagnosis]:
-    """Of the org's workloads that the cluster declares, with the operator's key."""
+    """Checks the rollouts of the org's workloads that the cluster declares, using the operator's key."""
     declared = {
         (resource.get("gvc"), resource["metadata"]["name"])
         for kind, resource in seen.resources
@@ -39,7 +39,10 @@ def check(seen: Snapshot, org: str, grace_s: float) -> Iterator[Diagnosis]:
 def in_org(
     client: Client, org: str, grace_s: float, *, only: Collection[tuple[object, str]] | None = None
 ) -> list[Diagnosis]:
-    """Of the workloads that the token may view. `only` picks some, by their GVC and their resource's name."""
+    """Checks the rollouts of the workloads that the token may view.
+
+    `only` selects some of them, each by its GVC and the name of its custom resource.
+    """
     workloads = [
         each
         for each in client.list(f"/org/{org}/workload")

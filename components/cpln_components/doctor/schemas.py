@@ -1,4 +1,4 @@
-"""The installed CRDs, held against the models and against what people applied."""
+"""Compares the installed CRDs with the models, and with what people applied."""
 
 import json
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ def _definition(seen: Snapshot, kind: Kind) -> Iterator[Diagnosis]:
             "crd-missing", f"crd {name}", "It is not installed.", "Upgrade the operator's release."
         )
         return
-    if kind.name == "secret":  # holds only the status of a native Secret
+    if kind.name == "secret":  # That CRD holds only the status of a native Secret.
         return
     schema = at(served[0], "schema", "openAPIV3Schema")
     if lost := sorted(_uncarried(shape_of(kind.model), schema, "")):
@@ -63,7 +63,10 @@ def _uncarried(shape: Shape, schema: Json | None, path: str) -> Iterator[str]:
 
 
 def _pruned_from(kind: Kind, resource: Json, schema: Json) -> Iterator[Diagnosis]:
-    """`kubectl apply` keeps what it sent in an annotation, which shows what the API server left out."""
+    """Reports the fields that the API server pruned from a resource.
+
+    They can be found because `kubectl apply` keeps what it sent in an annotation.
+    """
     applied: Json = {}
     with suppress(ValueError, TypeError):
         applied = dict(json.loads(at(resource, "metadata", "annotations", _LAST_APPLIED)))

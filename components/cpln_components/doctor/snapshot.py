@@ -45,7 +45,10 @@ class Snapshot:
 
     @cached_property
     def settings(self) -> dict[str, str | None] | None:
-        """The operator's environment, None for a value that is a reference. None if it can't be read."""
+        """The operator's environment variables, or None if they can't be read.
+
+        A variable that is set by `valueFrom` has the value None.
+        """
         with suppress(Forbidden):
             if containers := at(self.deployment, "spec", "template", "spec", "containers"):
                 own = next((item for item in containers if item["name"] == "operator"), containers[0])
@@ -57,7 +60,10 @@ class Snapshot:
 
     @cached_property
     def is_installed(self) -> bool:
-        """CRDs outlive an operator, and the objects left behind still deserve a look."""
+        """Whether the operator or its CRDs are there.
+
+        CRDs outlive an operator, and the objects left behind are still worth checking.
+        """
         with suppress(Forbidden):
             return self.settings is not None or self.cluster.get(f"/apis/{API_VERSION}") is not None
         return True
@@ -108,6 +114,6 @@ class Snapshot:
         return sorted(used | {place_of(secret)[1] for secret in self._credentials})
 
     def manages(self, kind: Kind) -> bool:
-        """Secrets are synced whatever the list says."""
+        """Whether the operator syncs a kind. It syncs secrets whatever `MANAGE_KINDS` says."""
         listed = (self.settings or {}).get("MANAGE_KINDS")
         return not listed or kind.name == "secret" or kind.crd_kind in map(str.strip, listed.split(","))

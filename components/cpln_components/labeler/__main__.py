@@ -1,4 +1,4 @@
-"""`python -m labeler`"""
+"""The controller's entry point, which `python -m labeler` runs."""
 
 import asyncio
 import os
@@ -15,7 +15,7 @@ def main() -> int:
     except SettingsError as error:
         logs.log.error(str(error))
         return 2
-    except Exception as error:  # as a JSON line, like everything else in the pod's log
+    except Exception as error:  # Log it as a JSON line, like everything else in the pod's log.
         logs.log.exception(f"Stopped: {error}")
         return 1
     return 0

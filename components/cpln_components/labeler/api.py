@@ -14,7 +14,7 @@ GROUP, VERSION, PLURAL = "clusterops.io", "v1alpha1", "labelers"
 PAGE_SIZE = 250
 
 _CONNECTIONS = 32
-_TIMEOUT_S = 40  # longer than the slowest admission webhook may take
+_TIMEOUT_S = 40  # This is longer than the slowest admission webhook may take.
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
@@ -78,7 +78,8 @@ class Api:
         return Deployment.from_metadata(found["metadata"]) if is_live(found["metadata"]) else None
 
     async def write(self, namespace: str, deployment: Deployment, write: Hold | Remove) -> Deployment:
-        # The uid keeps an apply from creating a deleted Deployment; the version, from acting on old news.
+        # The uid keeps an apply from creating a Deployment that was deleted. The version makes the write fail
+        # if the Deployment has changed since it was read.
         metadata: dict[str, Any] = {
             "name": deployment.name,
             "uid": deployment.uid,

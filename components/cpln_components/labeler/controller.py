@@ -19,7 +19,7 @@ from .settings import Settings
 
 _NAME = "label-controller"
 _RECONNECT_S = 2
-_LAST_PASS_S = 50  # within the pod's grace period
+_LAST_PASS_S = 50  # The time for a last pass at shutdown, within the pod's grace period.
 
 
 class Controller:
@@ -44,7 +44,8 @@ class Controller:
         return kopf.ConnectionInfo(server=settings.server, ca_path=settings.ca_file, token=settings.token())
 
     async def _wait_for_access(self, **_: Any) -> None:
-        """kopf looks for the CRD once, and would idle for ever if it came a moment later.
+        """Waits until Labelers can be listed. kopf looks for the CRD only once, and would idle for ever if it
+        came a moment later.
 
         One namespace that answers is enough: a deleted one must not hold up the others.
         """
@@ -78,9 +79,9 @@ class Controller:
         live = event["type"] != "DELETED" and is_live(metadata)
         reconciler = self._reconcilers.get(metadata["namespace"])
         if reconciler is None:
-            if live and next_write(deployment, ()):  # it has labels of a pruning Labeler that has gone
+            if live and next_write(deployment, ()):  # It has labels from a pruning Labeler that is gone.
                 self._reconciler(metadata["namespace"])
-        elif event["type"] is None:  # listed after a gap in the watch, which may hide deletions
+        elif event["type"] is None:  # kopf lists again after a gap in the watch, which may hide deletions.
             reconciler.look_at_everything()
         else:
             reconciler.notice(deployment, live=live)
@@ -112,11 +113,11 @@ def _post(labeler: Json, /, *, type: str, reason: str, message: str) -> None:
 
 def _kopf_settings() -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
-    settings.scanning.disabled = True  # watching namespaces and CRDs would take cluster-wide rights
-    settings.networking.error_backoffs = itertools.repeat(_RECONNECT_S)  # outlast any outage
+    settings.scanning.disabled = True  # Watching namespaces and CRDs would take cluster-wide rights.
+    settings.networking.error_backoffs = itertools.repeat(_RECONNECT_S)  # Retry through any outage.
     settings.networking.connect_timeout = 10
     settings.watching.chunk_size = PAGE_SIZE
-    settings.queueing.idle_timeout = 0.1  # an idle worker keeps its object's last event in memory
+    settings.queueing.idle_timeout = 0.1  # An idle worker keeps its object's last event in memory.
     settings.posting.reporting_component = settings.posting.reporting_instance = _NAME
     settings.posting.event_name_prefix = "labeler-"
     return settings
@@ -135,7 +136,8 @@ async def run(settings: Settings) -> None:
                 registry=Controller(settings, api).registry(),
                 settings=_kopf_settings(),
                 standalone=True,
-                identity=cast(Any, _NAME),  # else kopf asks for the user's name, and the pod's user has none
+                # Without this kopf asks for the user's name, and the pod's user has none.
+                identity=cast(Any, _NAME),
                 clusterwide=not settings.namespaces,
                 namespaces=settings.namespaces,
                 ready_flag=ready,

@@ -21,11 +21,11 @@ def configure() -> None:
         JsonFormatter(
             "%(levelname)s %(name)s %(message)s",
             rename_fields={"levelname": "severity", "name": "logger"},
-            reserved_attrs=[*RESERVED_ATTRS, "settings", "k8s_skip"],  # kopf's own extras
+            reserved_attrs=[*RESERVED_ATTRS, "settings", "k8s_skip"],  # kopf adds these two to its records.
             timestamp=True,
         )
     )
-    # kopf says a line for every event it handles, so libraries are heard only from warnings up.
+    # kopf logs a line for every event that it handles, so libraries log only warnings and errors.
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.captureWarnings(True)
 
@@ -46,7 +46,10 @@ def set_level(name: str) -> None:
 
 
 async def follow_level(file: Path, current: str) -> None:
-    """The kubelet rewrites the file when the ConfigMap changes, so a new level needs no restart."""
+    """Polls the file for a new log level.
+
+    The kubelet rewrites it when the ConfigMap changes, so a new level needs no restart.
+    """
     while True:
         await asyncio.sleep(_POLL_S)
         if (name := read_level(file)) != current:

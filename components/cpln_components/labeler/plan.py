@@ -32,7 +32,7 @@ class Conflict:
 
 @dataclass
 class Share:
-    """One Labeler's part in its namespace: the labels it gets to set, and those it doesn't."""
+    """One Labeler's share of its namespace: the labels that it gets to set, and those that it does not."""
 
     name: str
     prune: bool
@@ -51,14 +51,14 @@ class Share:
 
 @dataclass(frozen=True)
 class Deployment:
-    """The little of a Deployment that matters here."""
+    """The parts of a Deployment's metadata that the controller needs."""
 
     name: str
     uid: str
     version: str
     labels: Mapping[str, str]
-    ours: Mapping[str, frozenset[str]]  # our field managers, with the keys that each holds
-    theirs: frozenset[str]  # the keys that anybody else holds
+    ours: Mapping[str, frozenset[str]]  # Our field managers, with the label keys that each holds.
+    theirs: frozenset[str]  # The label keys that anybody else holds.
 
     @classmethod
     def from_metadata(cls, metadata: Json) -> Self:
@@ -98,15 +98,15 @@ class Hold:
 class Remove:
     """Remove labels by name.
 
-    Leaving them out of an apply would do, but when no manager holds any other label the API server then
-    drops the whole map, with the labels that admission webhooks added.
+    Leaving them out of an apply would usually do. But when no manager holds any other label, the API server
+    then drops the whole map, including the labels that admission webhooks added.
     """
 
     keys: frozenset[str]
 
 
 def divide(labelers: Iterable[Json]) -> list[Share]:
-    """Settle disagreements: the name that sorts first wins.
+    """Divides the labels among a namespace's Labelers. Where two disagree, the name that sorts first wins.
 
     Unlike age, a name is the same in every cluster and after every restore.
     """
@@ -128,9 +128,10 @@ def divide(labelers: Iterable[Json]) -> list[Share]:
 
 
 def next_write(deployment: Deployment, shares: Iterable[Share]) -> Hold | Remove | None:
-    """The next step towards what the Labelers want, or None when the Deployment is there.
+    """The next write that brings a Deployment closer to what the Labelers want, or None if it needs none.
 
-    Labels are taken before any is let go, so one that passes between Labelers is never absent.
+    New owners take labels before old ones release them, so a label that moves between Labelers is never
+    absent.
     """
     return next(_writes(deployment, list(shares)), None)
 
@@ -151,7 +152,7 @@ def _writes(deployment: Deployment, shares: list[Share]) -> Iterator[Hold | Remo
     kept: dict[str, str] = {}
     for share in shares:
         if not share.prune:
-            # What it set while it still pruned is kept too.
+            # The labels that this Labeler set while it still pruned are kept too.
             earlier = deployment.held(share.pruning_manager)
             kept |= {key: wanted.get(key, value) for key, value in earlier.items()} | share.labels
     held = deployment.held(KEEPING_MANAGER)

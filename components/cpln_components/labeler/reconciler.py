@@ -21,7 +21,7 @@ T = TypeVar("T")
 _PARALLEL_WRITES = 8
 _MAX_OUTDATED = 8
 _RETRY_S = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
-_QUIET_RETRIES = 2  # a fault that passes within these is not reported, so it fails no `pulumi up`
+_QUIET_RETRIES = 2  # A fault that ends within this many retries is not reported, so it fails no `pulumi up`.
 
 
 class PostEvent(Protocol):
@@ -51,18 +51,23 @@ class Reconciler:
         self._wake.set()
 
     def notice(self, deployment: Deployment, *, live: bool) -> None:
-        """Most events, such as a rollout's progress or the echo of our own patch, end here."""
+        """Queues a Deployment for the next pass, if an event shows it to be new, gone or in need of a write.
+
+        Most events do not, such as a rollout's progress or the echo of our own patch.
+        """
         if not live or deployment.name not in self._deployments or next_write(deployment, self._shares):
             self._changed.add(deployment.name)
             self._wake.set()
 
     def stop(self) -> None:
-        """Ask for one last pass: on a destroy, the Labelers go only a moment before the controller."""
+        """Asks for one last pass, because a destroy deletes the Labelers only a moment before the
+        controller.
+        """
         self._stopping = True
         self._wake.set()
 
     async def run(self) -> None:
-        """Returns when the namespace has no Labeler and nothing is left to take back."""
+        """Reconciles until it is stopped, or until the namespace has no Labeler and no label to take back."""
         retry_at, resync_at = 0.0, time.monotonic() + self._resync_s
         while True:
             self._wake.clear()
@@ -86,7 +91,7 @@ class Reconciler:
         context: dict[str, object] = {"namespace": self._namespace}
         try:
             patched = await self._pass()
-        except Exception as error:  # whatever it is, this namespace must be tried again
+        except Exception as error:  # Whatever the error, this namespace must be tried again.
             self._everything = True
             log.error(f"Reconcile failed: {error}", extra=context, exc_info=not isinstance(error, ApiError))
             metrics.PASSES.labels("error").inc()
@@ -184,7 +189,7 @@ class Reconciler:
 
 
 async def _count(work: Callable[[T], Awaitable[bool]], items: Iterable[T]) -> int:
-    """Works through the items a few at a time, and counts those for which the work answers yes."""
+    """Runs `work` on the items a few at a time, and counts those for which it returns true."""
     remaining = iter(items)
 
     async def worker() -> int:

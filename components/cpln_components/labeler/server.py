@@ -13,7 +13,10 @@ from .settings import SettingsError
 
 @asynccontextmanager
 async def serve(host: str | None, port: int, ready: asyncio.Event) -> AsyncIterator[None]:
-    """Answers from the loop that does the work, so a stuck controller fails its liveness probe."""
+    """Serves the probes and the metrics.
+
+    It answers from the event loop that does the work, so a stuck controller fails its liveness probe.
+    """
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok")

@@ -20,8 +20,8 @@ class SettingsError(Exception):
 class Settings:
     server: str
     service_account_dir: Path
-    namespaces: tuple[str, ...]  # none: the whole cluster
-    host: str | None  # None: every address
+    namespaces: tuple[str, ...]  # Empty means the whole cluster.
+    host: str | None  # None means every address.
     port: int
     log_level_file: Path
     resync_s: int
@@ -51,7 +51,7 @@ class Settings:
         return self.service_account_dir / "ca.crt"
 
     def token(self) -> str:
-        """Read each time, because the kubelet renews the file."""
+        """The service account's token. It is read each time, because the kubelet renews the file."""
         return (self.service_account_dir / "token").read_text().strip()
 
 

@@ -1,4 +1,4 @@
-"""What a Labeler says about itself."""
+"""Builds the status of a Labeler."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -23,7 +23,10 @@ def ready_condition(status: Json | None) -> Json:
 def build_status(
     labeler: Json, share: Share, deployments: int, failures: Mapping[str, str]
 ) -> dict[str, Any]:
-    """The same facts give the same status, so an equal one need not be written."""
+    """The status for a Labeler.
+
+    The same facts give the same status, so that an unchanged one need not be written.
+    """
     reason, message = _verdict(share, failures)
     ready = str(reason == APPLIED)
     before = ready_condition(labeler.get("status"))

@@ -1,4 +1,4 @@
-"""Tries what the API's documents leave open on a scratch org, and says whether the library copes."""
+"""Tests on a scratch org what the API's documents leave open, and reports whether the library copes."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,10 @@ _OUT_OF_REACH = {
 
 
 def observe(trial: Trial) -> Iterator[Observation]:
-    """One probe's failure doesn't stop the others. The caller cleans up, with `Trial.clean_up`."""
+    """Runs every probe and yields what it saw.
+
+    One probe's failure doesn't stop the others. The caller must clean up with `Trial.clean_up`.
+    """
     for probe in _PROBES:
         try:
             yield from probe(trial)

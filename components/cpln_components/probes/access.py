@@ -6,7 +6,7 @@ from cpln_components.client import Client, Credentials
 from cpln_components.client.rest import json_of
 from cpln_components.probes.trial import Observation, Trial, ask, name_in, saw, seconds_until, secret_fields
 
-_LONGEST_DELAY_S = 20  # as long as the operator route bears a 401 or 403
+_LONGEST_DELAY_S = 20  # The operator route tolerates a 401 or 403 for this long.
 
 
 def _delay(point: str, seconds: float | None) -> Observation:
@@ -53,7 +53,7 @@ def _narrow_views(trial: Trial, holder: Client, secret: str) -> Iterator[Observa
         "A list, to a key that may view one item", f"{listed}; {len(listed.field('items') or [])} listed"
     )
     answer = ask(holder, "GET", hidden)
-    # A 404 would be taken for proof that the object is gone.
+    # The library would take a 404 as proof that the object is gone.
     yield saw("An object that the key may not view", answer, answer.status == 403)
     yield saw(
         "A missing object, to a key that could not view it", ask(holder, "GET", trial.reserve("secret"))

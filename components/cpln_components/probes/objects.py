@@ -33,7 +33,7 @@ def replies(trial: Trial) -> Iterator[Observation]:
     yield saw("Reply to DELETE", deleted, deleted.ok)
     path = trial.reserve("group")
     put = trial.ask("PUT", path, {"name": name_in(path)})
-    # The operator takes an object or nothing, and fails on text.
+    # The operator accepts a JSON object or an empty body, and fails on text.
     yield saw("Reply to a PUT that creates", put, put.ok and (put.body == "" or isinstance(put.body, dict)))
 
 
@@ -56,7 +56,8 @@ def dry_runs(trial: Trial) -> Iterator[Observation]:
     harmless = trial.client.get(path).get("description") != "dry"
     what = f"{answer}; {'nothing stored' if harmless else 'stored'}"
     yield saw("Dry run of PUT", what, harmless and answer.field("description") == "dry")
-    # Without it the operator sees drift in every Secret, and keeps writing it and resetting its status.
+    # Without the data, the operator sees drift in every Secret, and keeps writing it and resetting its
+    # status.
     echoed = bool(answer.field("data"))
     yield saw("Secret data in a dry run", "returned" if echoed else "left out", echoed)
     answer = trial.ask("PATCH", f"{path}?dryRun=true", {"description": "patched"})
@@ -81,7 +82,7 @@ def refusals(trial: Trial) -> Iterator[Observation]:
     yield saw("Deleting a protected object", trial.ask("DELETE", path))
     absent = trial.ask("GET", trial.reserve("group"))
     yield saw("A missing object", absent, absent.status == 404)
-    # A real audit context could never be cleaned up.
+    # No audit context is created, because a real one could never be cleaned up.
     audit = trial.ask("DELETE", f"/org/{trial.org}/auditctx/{trial.prefix}")
     yield saw("Deleting an audit context that doesn't exist", audit)
     yield saw("An org that doesn't exist", trial.ask("GET", f"/org/{trial.prefix}"))
@@ -131,7 +132,7 @@ def paging(trial: Trial) -> Iterator[Observation]:
         page = trial.client.get(collection)
         return len(page["items"]) if any(link["rel"] == "next" for link in page.get("links", [])) else None
 
-    collection = f"/org/{trial.org}/policy"  # the built-in ones go most of the way
+    collection = f"/org/{trial.org}/policy"  # The built-in policies already fill most of a page.
     made: list[str] = []
     while (size := first_page()) is None and len(trial.client.list(collection)) < _MOST_LISTED:
         made += [trial.make("policy", targetKind="secret", targetLinks=[]) for _ in range(5)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cpln_components.models.values import Json
 from cpln_components.probes.trial import Observation, Trial, name_in, saw, seconds_until, secret_fields
 
-_NO_SUCH_ROLE = "arn:aws:iam::000000000000:role/probe"  # no AWS account has this number
+_NO_SUCH_ROLE = "arn:aws:iam::000000000000:role/probe"  # No AWS account has this number.
 _LONGEST_VERDICT_S = 30
 
 
@@ -50,7 +50,7 @@ def naming_format(trial: Trial) -> Iterator[Observation]:
 
 
 def policy_targets(trial: Trial) -> Iterator[Observation]:
-    """The policies have no bindings, so they grant nothing."""
+    """Probes how a policy's targets are cleared. The policies have no bindings, so they grant nothing."""
 
     def survive(cleared: list[str] | None) -> bool:
         policy = trial.make("policy", **target)

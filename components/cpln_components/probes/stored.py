@@ -68,7 +68,7 @@ def workload_rewrites(trial: Trial) -> Iterator[Observation]:
 
 
 def volume_set_rewrites(trial: Trial) -> Iterator[Observation]:
-    """No workload mounts these sets, so no volume is made for them."""
+    """Probes what the server stores for volume sets. No workload mounts them, so no volume is created."""
     gvc = trial.make("gvc")
     shared = {"initialCapacity": 10, "fileSystemType": "shared"}
     yield _stored(trial, "A shared volume set's class", "volumeset", gvc, shared, ("performanceClass",))

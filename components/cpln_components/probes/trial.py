@@ -1,4 +1,4 @@
-"""One run's scratch objects, and the words for what it saw."""
+"""The scratch objects of one run of the probes, and the types in which it reports what it saw."""
 
 import secrets
 import time
@@ -33,7 +33,7 @@ class Observation:
 
 
 def saw(point: str, what: object, copes: bool = True) -> Observation:
-    """Without `copes`, the library relies on no particular answer."""
+    """An observation for one point. Leave `copes` out if the library relies on no particular answer."""
     return Observation(point, str(what), Verdict.COPES if copes else Verdict.DOES_NOT_COPE)
 
 
@@ -61,7 +61,8 @@ def ask(client: Client, method: str, path: str, body: object = None) -> Answer:
     try:
         reply = client.send(method, path, body)
     except ApiError as error:
-        if error.status >= 500 or error.status == 429:  # says nothing about the question
+        # Such a reply says nothing about the point being probed.
+        if error.status >= 500 or error.status == 429:
             raise
         return Answer(error.status, message=error.message)
     try:
@@ -83,7 +84,11 @@ def seconds_until(condition: Callable[[], bool], limit_s: float) -> float | None
 
 
 class Trial:
-    """Every object's name starts with a random `prefix`, so nothing that was there is touched."""
+    """One run of the probes.
+
+    Every object that it creates has a name that starts with a random `prefix`, so nothing that existed before
+    is touched.
+    """
 
     def __init__(self, client: Client, org: str) -> None:
         self.client = client
@@ -92,7 +97,10 @@ class Trial:
         self._paths: list[tuple[int, str]] = []
 
     def reserve(self, kind: str, gvc: str | None = None) -> str:
-        """A new object's path. It is noted before any write, whose reply may be lost."""
+        """A path for a new object.
+
+        It is noted for clean-up before any write, since a write's reply may be lost.
+        """
         path = KINDS[kind].link(self.org, f"{self.prefix}-{len(self._paths)}", gvc and name_in(gvc))
         self._paths.append((KINDS[kind].rank, path))
         return path
@@ -102,7 +110,7 @@ class Trial:
 
     def make(self, kind: str, gvc: str | None = None, /, **fields: Any) -> str:
         answer = self.post(path := self.reserve(kind, gvc), **fields)
-        if not answer.ok and not self.client.find(path):  # a repeated POST meets its own object
+        if not answer.ok and not self.client.find(path):  # A retried POST finds its own object there.
             raise CplnError(f"Could not create a {kind}: {answer}")
         return path
 
@@ -110,7 +118,10 @@ class Trial:
         return ask(self.client, method, path, body)
 
     def clean_up(self) -> list[str]:
-        """Deletes the trial's objects, users before what they use. Returns those that are left, and why."""
+        """Deletes the trial's objects, each before those that it uses.
+
+        Returns a line for each object that is left, with the reason.
+        """
         left = []
         for _, path in sorted(self._paths, reverse=True):
             try:
@@ -137,7 +148,10 @@ def secret_fields() -> Json:
 
 
 def idle_workload(**spec: Any) -> Json:
-    """A spec that is suspended. It is only put in a GVC without locations, so it runs nowhere and is free."""
+    """The spec of a suspended workload.
+
+    It is put only in a GVC without locations, so it runs nowhere and costs nothing.
+    """
     container = {"name": "main", "image": "busybox:1.37", "ports": [{"number": 8080}]}
     container |= spec.pop("container", {})
     return {"type": "standard", "containers": [container], "defaultOptions": {"suspend": True}, **spec}
