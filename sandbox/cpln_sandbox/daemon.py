@@ -30,10 +30,12 @@ async def _serve(folder: Path, settings: dict[str, Any]) -> None:
     downloads = {"charts_url": serve_charts(folder / "charts", charts)}
     if provider := settings["provider_binary"]:
         downloads["provider_url"] = serve_provider(Path(provider))
-    api = ApiServer(ORG, settings["latency_ms"], folder / "registry").__enter__()  # it ends with this process
+    # It ends with this process.
+    api = ApiServer(ORG, settings["latency_ms"], folder / "registry").__enter__()
     async with asyncio.TaskGroup() as tasks:
         if settings["cluster"]:
-            from cpln_sandbox.cluster.start import start_cluster  # a third of the start-up without one
+            # Imported late, because it would add a third to the start-up of a sandbox without a cluster.
+            from cpln_sandbox.cluster.start import start_cluster
 
             binary = settings["operator_binary"] and Path(settings["operator_binary"])
             access = await start_cluster(folder, api.endpoint, binary, tasks)

@@ -52,5 +52,6 @@ def variables(folder: Path, tools: list[Path], servers: Mapping[str, str]) -> di
     }
     if provider_url := servers.get("provider_url"):
         chosen["PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"] = f"/pulumi/pulumi-kubernetes$={provider_url}"
-        chosen["PULUMI_DEV"] = "true"  # the provider may be older than the SDK, and Pulumi would warn of it
+        # The provider may be older than the SDK, and Pulumi would warn of that.
+        chosen["PULUMI_DEV"] = "true"
     return chosen

@@ -14,7 +14,10 @@ class UsageError(SandboxError):
 
 
 def require_extra() -> None:
-    """The package ships in the library's wheel, so it can be there without what it needs."""
+    """Raises `UsageError` if the packages of the extra `sandbox` are missing.
+
+    The sandbox ships in the library's wheel, so it can be installed without them.
+    """
     if missing := [module for module in _EXTRA if find_spec(module) is None]:
         raise UsageError(
             f"the sandbox needs packages that are not installed ({', '.join(missing)}). "

@@ -48,7 +48,10 @@ def _recorded() -> Record | None:
 
 
 def _is_held() -> bool:
-    """The owner holds a lock while it lives. A process id would not do, as it may be reused."""
+    """Whether a kept sandbox is running, as shown by the lock that its owner holds while it lives.
+
+    A process id would not do, as it may be reused.
+    """
     try:
         with FileLock(_file("running.lock"), blocking=False):
             return False
@@ -64,9 +67,9 @@ def required() -> Record:
 
 
 def start(wanted: Sandbox) -> bool:
-    """Returns False if just such a sandbox was running already."""
+    """Starts a sandbox that keeps running. Returns False if one with these options was running already."""
     options = wanted._settings
-    wanted._install_tools()  # here, where the user sees the progress
+    wanted._install_tools()  # Install here, where the user sees the progress.
     with FileLock(_file("changing.lock")):
         if _is_held() and (record := _recorded()):
             if record.options != options:
@@ -94,7 +97,7 @@ def start(wanted: Sandbox) -> bool:
 
 
 def stop() -> bool:
-    """Returns False if no sandbox was running."""
+    """Stops the kept sandbox. Returns False if none was running."""
     with FileLock(_file("changing.lock")):
         record = _recorded() if _is_held() else None
         if record:
@@ -121,7 +124,7 @@ def _own(options: dict[str, Any]) -> None:
         draft = _file("sandbox.json.new")
         draft.write_text(json.dumps(asdict(Record(os.getpid(), str(box.folder), options, box._variables))))
         draft.replace(_file("sandbox.json"))
-        with Path(os.devnull).open("w") as nowhere:  # closing the pipe lets `up` return
+        with Path(os.devnull).open("w") as nowhere:  # Closing the pipe lets `up` return.
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
             os.dup2(nowhere.fileno(), sys.stderr.fileno())
         box._started()[1].wait()

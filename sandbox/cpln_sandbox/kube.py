@@ -1,4 +1,4 @@
-"""The little of the Kubernetes API that the stand-ins need: calls on plain objects, and watches."""
+"""The small part of the Kubernetes API that the stand-ins need: calls on plain objects, and watches."""
 
 import asyncio
 import base64
@@ -13,7 +13,7 @@ from typing import Any, Self
 import aiohttp
 
 Object = dict[str, Any]
-Key = tuple[str, str]  # namespace, name
+Key = tuple[str, str]  # A namespace and a name.
 
 _LONGEST_PAUSE_S = 1
 
@@ -38,7 +38,7 @@ class KubeError(Exception):
 
 @dataclass(frozen=True)
 class Access:
-    """A way into the cluster."""
+    """The address of the cluster, with the CA and the token for it."""
 
     server: str
     ca_pem: str
@@ -93,7 +93,7 @@ class Kube:
             connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cadata=access.ca_pem), limit=0),
             headers={"Authorization": f"Bearer {access.token}", "User-Agent": agent},
             timeout=aiohttp.ClientTimeout(total=None),
-            read_bufsize=2**22,  # a watch event is one line, as long as the largest object
+            read_bufsize=2**22,  # A watch event is one line, as long as the largest object.
         )
 
     async def close(self) -> None:
@@ -157,7 +157,8 @@ class Mirror:
                     self._path, self._apply, labelSelector=self._labels, resourceVersion=since
                 )
             except (KubeError, aiohttp.ClientError, OSError) as error:
-                if pause < _LONGEST_PAUSE_S <= pause * 2:  # once, and not for a CRD that is just new
+                # Warn only once, and not for a CRD that has just been installed.
+                if pause < _LONGEST_PAUSE_S <= pause * 2:
                     log.warning("cannot watch %s: %s", self._path, error)
                 pause = min(pause * 2, _LONGEST_PAUSE_S)
             await asyncio.sleep(pause)

@@ -19,7 +19,10 @@ _NEED_A_POLICY = ("bud", "build", "commit", "from", "pull", "push")
 
 
 def write_launchers(folder: Path, endpoint: str) -> Path:
-    """Returns the folder to put on PATH. `folder` is the sandbox's, and `endpoint` also serves its images."""
+    """Writes the launchers, and returns the folder to put on PATH.
+
+    `folder` is the sandbox's folder, and `endpoint` is its API, which also serves its images.
+    """
     programs = [] if shutil.which("helm") else ["helm"]
     if platform.system() == "Linux":
         programs.append("buildah")
@@ -55,7 +58,7 @@ def _configure_buildah(home: Path, endpoint: str) -> dict[str, str]:
     }
     home.mkdir(exist_ok=True)
     for name, text in files.items():
-        draft = home / f"{name}.{os.getpid()}"  # another build may be reading the file
+        draft = home / f"{name}.{os.getpid()}"  # Another build may be reading the file.
         draft.write_text(text)
         draft.replace(home / name)
     paths = {name: str(home / name) for name in files}
@@ -72,7 +75,8 @@ def _launch(folder: str, endpoint: str, program: str, *args: str) -> None:
     else:
         path = tools.buildah()
         os.environ.update(_configure_buildah(Path(folder) / "buildah", endpoint))
-        if args and args[0] in _NEED_A_POLICY:  # no variable names the file, and most machines have none
+        # No variable can name the policy file, and most machines have none.
+        if args and args[0] in _NEED_A_POLICY:
             policy = path.parents[1] / "etc/containers/policy.json"
             args = (args[0], f"--signature-policy={policy}", *args[1:])
     os.execv(path, [str(path), *args])

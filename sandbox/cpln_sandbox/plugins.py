@@ -25,7 +25,7 @@ from cpln_sandbox.tools.kubernetes_provider import PROGRAM
 def prepare_plugins(plugins: Path, provider_binary: Path | None) -> None:
     """Make a plugin folder. What was downloaded before is shared, but a given provider stays private."""
     shared = cache_folder() / "pulumi-plugins"
-    with suppress(OSError):  # a read-only cache still serves its tools
+    with suppress(OSError):  # A read-only cache still serves its tools.
         shared.mkdir(parents=True, exist_ok=True)
         if provider_binary is None:
             plugins.symlink_to(shared)

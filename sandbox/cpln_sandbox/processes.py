@@ -1,4 +1,4 @@
-"""Ports for the processes that a sandbox starts, and their end."""
+"""Finds ports for the processes that a sandbox starts, and ends those processes."""
 
 import os
 import socket

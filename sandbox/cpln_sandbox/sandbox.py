@@ -80,11 +80,11 @@ class Sandbox:
             daemon = subprocess.Popen(
                 [sys.executable, "-P", "-m", "cpln_sandbox.daemon", folder, json.dumps(settings)],
                 env=environment.inherited() | {MARK: folder.name},
-                stdin=subprocess.PIPE,  # never written to: it closes when we die, however that happens
+                stdin=subprocess.PIPE,  # This is never written to. It closes when we die, however we die.
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
-                start_new_session=True,  # so Ctrl-C lets a command finish before its servers go
+                start_new_session=True,  # So that Ctrl-C lets a command finish before its servers stop.
             )
         self._running = folder, daemon
         try:

@@ -59,7 +59,10 @@ class Stack:
             self._create(project)
 
     def _create(self, project: dict[str, Any]) -> None:
-        """`stack init` writes beside Pulumi.yaml, so it runs on a bare project of the same name."""
+        """Creates the stack, with the project's config less what is encrypted or leads outside the sandbox.
+
+        `stack init` writes beside Pulumi.yaml, so it runs on a bare project of the same name.
+        """
         home = self.config_file.parent
         home.mkdir(parents=True, exist_ok=True)
         (home / "Pulumi.yaml").write_text(json.dumps({"name": project["name"], "runtime": "python"}))
@@ -120,7 +123,8 @@ class Stack:
     def set_config(self, key: str, value: object, secret: bool = False) -> None:
         """Set one key. A value that is not text is stored as JSON, as `Config.get_object` reads it."""
         text = value if isinstance(value, str) else json.dumps(value)
-        if secret:  # on standard input, so that no error shows it; Pulumi drops one final newline
+        # A secret goes on standard input, so that no error shows it. Pulumi drops one final newline.
+        if secret:
             self.run("config", "set", "--secret", "--", key, input=text + "\n")
         else:
             self.run("config", "set", "--plaintext", "--", key, text)
@@ -147,7 +151,10 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _is_encrypted(value: object) -> bool:
-    """Such a value needs the user's own key, which the sandbox never sees."""
+    """Whether a config value holds a secret.
+
+    Decrypting it needs the user's own key, which the sandbox never sees.
+    """
     if isinstance(value, dict):
         return list(value) == ["secure"] or any(map(_is_encrypted, value.values()))
     return isinstance(value, list) and any(map(_is_encrypted, value))

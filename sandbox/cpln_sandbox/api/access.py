@@ -21,7 +21,7 @@ def add_key(
     every_org: bool = False,
     saml: bool = False,
 ) -> Json:
-    """A new key, whose value is in this reply alone."""
+    """Adds a key to a service account. The reply is the only place where the key's value appears."""
     name = f"s{secrets.token_hex(8)}"
     owner = f"{account.at.org}.{account.at.name}.{secrets.token_hex(4)}"
     token = f"{name}.{base64.urlsafe_b64encode(owner.encode()).decode().rstrip('=')}.{secrets.token_hex(24)}"
@@ -114,7 +114,8 @@ def _match(org: Org, policy: Json, at: Address) -> str | None:
         return None
     if policy.get("target") == "all":
         return "all"
-    if at.kind == "image" and at.name.endswith(":*"):  # the registry asks about a repository, without a link
+    # The registry asks about a whole repository, which has no link.
+    if at.kind == "image" and at.name.endswith(":*"):
         repository = {"name": at.name, "repository": at.name.removesuffix(":*"), "tags": {}, "links": []}
         return "query" if "targetQuery" in policy and matches(repository, policy["targetQuery"]) else None
     if at.link in each(policy, "targetLinks.[]", str):

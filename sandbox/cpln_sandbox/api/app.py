@@ -52,7 +52,7 @@ class App:
                 reply = await self._answer(request, scope["path"], await request.body())
             except Refusal as refusal:
                 reply = refusal.reply
-            if reply is _DROPPED:  # the server closes a connection whose reply was left unfinished
+            if reply is _DROPPED:  # The server drops a connection whose reply is left unfinished.
                 await send({"type": "http.response.start", "status": 200, "headers": []})
             else:
                 await _response(reply)(scope, receive, send)
@@ -101,7 +101,10 @@ class App:
 
 
 def _is_dry_run(request: Request) -> bool:
-    """Only a PUT to an object honours the flag; any other write ignores it and is real."""
+    """Whether a request is a dry run.
+
+    Only a PUT to an object honours the flag, and any other write ignores it and really happens.
+    """
     is_item = request.scope["path"].rstrip("/").count("/") % 2 == 0
     return request.method == "PUT" and is_item and request.query_params.get("dryRun") == "true"
 

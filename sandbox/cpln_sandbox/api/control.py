@@ -26,21 +26,24 @@ class Request:
 
     method: str
     path: str
-    """Without the query string."""
+    """The request's path, without the query string."""
     status: int
-    """What the client got; 0 if it has had no answer, or the connection was dropped."""
+    """The status that the client got. It is 0 if there is no answer yet, or the connection was dropped."""
     principal: str | None
     """The service account's name, "console", or None for a token that was never issued."""
     dry_run: bool
 
     @property
     def is_write(self) -> bool:
-        """Whether it asked for a change, granted or not. Queries and dry runs don't."""
+        """Whether the request asked for a change, granted or not. Queries and dry runs don't."""
         return self.method != "GET" and not self.dry_run and not self.path.endswith("/-query")
 
 
 class ApiControl:
-    """`token` is the one that the sandbox started with; it steers the sandbox even once revoked."""
+    """The remote control of a running stand-in.
+
+    `token` is the one that the sandbox started with, which steers the sandbox even after it is revoked.
+    """
 
     def __init__(self, endpoint: str, token: str) -> None:
         self._address = urlsplit(endpoint).netloc
@@ -57,11 +60,17 @@ class ApiControl:
         return body["result"]
 
     def add_org(self, name: str) -> None:
-        """Make an org with its built-ins, in which the deployer is a superuser. One that exists is left."""
+        """Make an org with its built-ins, in which the deployer is a superuser.
+
+        An org that exists already is left as it is.
+        """
         self._call("add_org", name=name)
 
     def objects(self, org: str = "acme") -> dict[str, Json]:
-        """What users made, by self link; secrets with their data. An object being deleted counts as gone."""
+        """The objects that users made, by self link.
+
+        Secrets come with their data. An object that is being deleted counts as gone.
+        """
         return dict(self._call("objects", org=org))
 
     def get(self, link: str) -> Json | None:
@@ -141,7 +150,10 @@ class ApiControl:
         self._call("add_rewrite", org=org, kind=kind, path=path, value=value, only_if_absent=only_if_absent)
 
     def set_cloud_error(self, org: str, cloud: str, message: str | None) -> None:
-        """Make every identity's `cloud` block unusable, with `message` as `lastError`. None mends them."""
+        """Make every identity's `cloud` block unusable, with `message` as its `lastError`.
+
+        A `message` of None makes them usable again.
+        """
         self._call("set_cloud_error", org=org, cloud=cloud, message=message)
 
     def hold_location(self, org: str, location: str, seconds: float) -> None:
@@ -152,18 +164,18 @@ class ApiControl:
         self._call("hold_location", org=org, location=location, seconds=seconds)
 
     def set_handover(self, org: str, seconds: float) -> None:
-        """How long a deployment stays `deploying`, with both versions ready, once the new one is up."""
+        """Set how long a deployment stays `deploying`, with both versions ready, once the new one is up."""
         self._call("set_handover", org=org, seconds=seconds)
 
     def set_secret_pause(self, org: str, seconds: float) -> None:
-        """How long a rollout pauses from now on when it adds a secret, or once a secret becomes readable.
+        """Set how long a rollout pauses when it adds a secret, or once a secret becomes readable.
 
         A forced redeploy, which is a new value of the tag `cpln/deployTimestamp`, is not paused.
         """
         self._call("set_secret_pause", org=org, seconds=seconds)
 
     def set_detach_delay(self, org: str, seconds: float) -> None:
-        """How long a volume set refuses deletion with 409 after the workload that mounted it has gone."""
+        """Set how long a volume set refuses deletion with 409 after the workload that mounted it has gone."""
         self._call("set_detach_delay", org=org, seconds=seconds)
 
     def set_snapshot_error(self, org: str, message: str | None) -> None:
@@ -235,9 +247,9 @@ class ApiControl:
         self._call("revoke", token=token)
 
     def set_key_delay(self, delay_s: float, org: str | None = None) -> None:
-        """How long a key from `-addKey` gets 401 before it works, in one org or by default."""
+        """Set how long a key from `-addKey` gets 401 before it works, in one org or by default."""
         self._call("set_key_delay", delay_s=delay_s, org=org)
 
     def set_cluster(self, server_url: str, ca_pem: str) -> None:
-        """The Kubernetes cluster that mk8s objects written from now on stand for."""
+        """Set the Kubernetes cluster that mk8s objects stand for, if they are written from now on."""
         self._call("set_cluster", server_url=server_url, ca_pem=ca_pem)

@@ -78,7 +78,7 @@ def _under(table: dict[str, Json], *prefixes: str) -> dict[str, Json]:
     return {f"{prefix}.{path}".rstrip("."): table[path] for prefix in prefixes for path in table}
 
 
-# Per kind: the path of a parent, then the defaults of its fields. Parents come first.
+# For each kind, the path of a parent object and the defaults of its fields. Parents come before children.
 DEFAULTS: dict[str, dict[str, Json]] = {
     "certificategenerator": {"spec": {"provider": "acme"}, "spec.acme.challenge.dns01": {"provider": "cpln"}},
     "domain": {
@@ -187,7 +187,7 @@ def fill(body: Json, kind: str) -> None:
                 _fill_scaling(options, first(body, "spec.type"))
     elif kind == "domain":
         _fill_domain(body)
-        _fill_table(body, kind)  # for a `tls` that was itself a default
+        _fill_table(body, kind)  # Fill in again, for a `tls` that was itself a default.
     elif kind == "location" and body.get("provider") == "byok":
         body.setdefault("region", body["name"])
     elif kind == "secret" and body.get("type") in ("opaque", "userpass"):
@@ -202,7 +202,7 @@ def _fill_table(body: Json, kind: str) -> None:
 
 
 def _fill_envoy(tree: Any) -> None:
-    """A gRPC service may stand at any depth of Envoy's own schema."""
+    """Fills in the defaults of each gRPC service, which may stand at any depth of Envoy's own schema."""
     for service in each(tree, "grpc_service", dict):
         service.setdefault("timeout", "0.200s")
         for target in each(service, "envoy_grpc", dict):
@@ -213,7 +213,10 @@ def _fill_envoy(tree: Any) -> None:
 
 
 def _fill_probe_ports(body: Json) -> None:
-    """A `tcpSocket` probe gets no port: the vendor's acceptance tests read it back without one."""
+    """Gives HTTP and gRPC probes their container's port.
+
+    A `tcpSocket` probe gets none, because the vendor's acceptance tests read it back without one.
+    """
     for container in each(body, "spec.containers.[]", dict):
         ports = list(each(container, "ports.[]", dict))
         main_port = container.get("port") or first(ports, "[].number")

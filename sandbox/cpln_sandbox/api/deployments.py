@@ -27,7 +27,7 @@ def locations_of(org: Org, workload: Entry) -> list[str]:
 
 
 def roll_out(org: Org, workload: Entry) -> None:
-    """Every write is processed, but only one that changes what runs starts a new version."""
+    """Processes a write to a workload. Only a write that changes what runs starts a new version."""
     rollout = workload.rollout = workload.rollout or Rollout()
     body, now = workload.body, time.monotonic()
     last = rollout.writes[-1][1] if rollout.writes else None
@@ -79,7 +79,7 @@ def announce(org: Org, workload: Entry, after_s: float = 0) -> None:
 
 
 def deployments(org: Org, workload: Entry) -> list[Json]:
-    """One for each location that has heard of the workload."""
+    """The workload's deployments, one for each location that has heard of it."""
     if not workload.rollout:
         return []
     now = time.monotonic()
@@ -104,7 +104,7 @@ def _status(org: Org, rollout: Rollout, body: Json, location: str) -> Json:
     def version(launch: Launch) -> Json:
         report: Json = {"ready": launch.outcome(location, org.behaviours) == "succeed"}
         report |= launch.report(location, org.behaviours)
-        if not starts:  # so nothing can fail
+        if not starts:  # No container starts, so none can fail.
             state = {"ready": not idle, "message": idle}
             containers = report["containers"]
             report = {**state, "containers": {name: {**item, **state} for name, item in containers.items()}}
@@ -135,7 +135,7 @@ def _status(org: Org, rollout: Rollout, body: Json, location: str) -> Json:
 
 
 def starts_containers(body: Json, location: str) -> bool:
-    """Whether a version does so by itself. A cron workload's wait for a run."""
+    """Whether this version starts containers in a location by itself. A cron workload waits for a run."""
     return not _why_idle(body, location) and first(body, "spec.type") != "cron"
 
 
@@ -145,7 +145,10 @@ def replicas_in(body: Json, location: str) -> int:
 
 
 def _options_in(body: Json, location: str) -> object:
-    """A location's own options stand in place of the default ones. The two are never merged."""
+    """The options that apply in a location.
+
+    Its own options replace the default ones, and the two are never merged.
+    """
     for options in each(body, "spec.localOptions.[]", dict):
         if str(options.get("location")).rpartition("/")[2] == location:
             return options
@@ -179,7 +182,10 @@ def _execution(org: Org, run: Run) -> Json:
 
 
 def start_run(org: Org, workload: Entry, command: Json) -> Run:
-    """The run is of the version that its location knows, which may not be the latest."""
+    """Starts a run of a cron workload.
+
+    It runs the version that its location knows, which may not be the latest.
+    """
     if command.get("type") != "runCronWorkload":
         raise Refusal(400, '"type" must be runCronWorkload: the sandbox runs no other command')
     if not workload.rollout or first(workload.body, "spec.type") != "cron":
@@ -202,7 +208,10 @@ def start_run(org: Org, workload: Entry, command: Json) -> Run:
 
 
 def commands(org: Org, workload: Entry) -> list[Json]:
-    """A command says only that it failed. Why is in the deployment's execution `command-{id}`."""
+    """The workload's runs, as commands.
+
+    A command says only that it failed. The reason is in the deployment's job execution `command-{id}`.
+    """
     return [
         {
             "id": run.id,

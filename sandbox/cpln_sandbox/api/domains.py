@@ -33,7 +33,11 @@ def check_ownership(world: World, org: Org, body: Json) -> None:
 
 
 def domain_status(body: Json) -> Json:
-    """The CNAME's value is a placeholder, as the service's is. A client must put in the GVC's alias."""
+    """A domain's status.
+
+    As in the real service, the CNAME's value has a placeholder, which a client must replace with the GVC's
+    alias.
+    """
     name = body["name"]
     routes = [
         (route.get("prefix", "/"), route.get("workloadLink"))

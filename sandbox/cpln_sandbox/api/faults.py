@@ -47,7 +47,10 @@ class Fault:
         return True
 
     def reply(self) -> Reply | None:
-        """None if the request is only delayed. A gateway's errors aren't JSON."""
+        """The error reply, or None if the request is only delayed.
+
+        A 502 or 504 is HTML, as from a gateway.
+        """
         if self.status is None:
             return None
         if self.status in (502, 504):

@@ -10,7 +10,10 @@ CLOUDS = ("aws", "gcp", "azure", "ngs")
 
 @dataclass(frozen=True)
 class Kind:
-    """Each list is written as words. In `immutable`, `*` stands for any key."""
+    """The fields and permissions of one kind, each list written as words with spaces between them.
+
+    In `immutable`, `*` stands for any key.
+    """
 
     fields: str = ""
     read_only: str = ""
@@ -24,7 +27,8 @@ _MK8S_FIXED = (
     "networking.serviceNetwork networking.podNetwork"
 )
 
-# In the order that objects are made in: only a link to an earlier kind needs its target to exist.
+# The kinds are listed in the order in which objects are made. Only a link to an earlier kind needs its target
+# to exist.
 KINDS = {
     "location": Kind("provider region spec", "origin", "provider region", "create edit manage use view"),
     "serviceaccount": Kind("", "keys origin", permissions=f"{BASE} addKey"),

@@ -18,7 +18,10 @@ _ACCESS_LINE = '"GET / HTTP/1.1" 503 UH'
 
 
 def query_range(org: Org, params: Mapping[str, str]) -> Json:
-    """Of LogQL it knows only a selector of `label="value"` matchers."""
+    """Answers Loki's `query_range`.
+
+    The only LogQL that it accepts is a selector of `label="value"` matchers.
+    """
     query = params.get("query", "").strip()
     if not re.fullmatch(rf"\{{{_MATCHER}(?:,{_MATCHER})*\}}", query):
         raise Refusal(400, 'parse error: the sandbox takes only a selector such as {gvc="shop"}')
@@ -44,7 +47,10 @@ def query_range(org: Org, params: Mapping[str, str]) -> Json:
 
 
 def events(org: Org, workload: Entry) -> list[Json]:
-    """One for each container that has failed. What repeats is counted, and not listed again."""
+    """The workload's events, one for each container that has failed.
+
+    A repeat is counted, not listed again.
+    """
     found = []
     for launch, location, replica in _launches(org, workload):
         for name, behaviour, ends in launch.attempts(location, org.behaviours):
@@ -82,7 +88,10 @@ def _launches(org: Org, workload: Entry) -> Iterator[tuple[Launch, str, str]]:
 
 
 def _lines(org: Org, workload: Entry) -> Iterator[tuple[dict[str, str], int, str]]:
-    """A container prints its lines at each attempt. The sidecar's access log stands among them."""
+    """Yields each log line with its labels and its time.
+
+    A container prints its lines at each attempt, and the sidecar's access log is mixed in with them.
+    """
     for launch, location, replica in _launches(org, workload):
         labels = {
             "gvc": str(workload.at.gvc),

@@ -61,8 +61,8 @@ def _holds(body: Json, term: Json) -> bool:
 def page(bodies: dict[str, Json], kind: str, path: str, query: Json | None, cursor: str | None) -> Json:
     """One page of `bodies`, which are keyed by link.
 
-    The cursor carries the query, so the next page is a GET, and the last position, so that a write
-    between two pages neither repeats nor hides the other objects.
+    The cursor carries the query, so that the next page is a plain GET. It also carries the last position, so
+    that a write between two pages neither repeats nor hides the other objects.
     """
     after = None
     if cursor:

@@ -10,7 +10,7 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Reply:
-    """A body that is a string goes out as plain text, as the API's 201 and 202 replies may."""
+    """A reply to a request. A string body is sent as plain text, as the API's 201 and 202 replies may be."""
 
     body: Any
     status: int = 200

@@ -113,7 +113,8 @@ class Call:
                 would_be = self._prepare(at, self.body) | {
                     key: old[key] for key in ("version", "lastModified")
                 }
-                return Reply(would_be)  # with a secret's data, or the operator would see drift for ever
+                # The reply includes a secret's data, or the operator would see drift for ever.
+                return Reply(would_be)
             case "PUT" if at.kind != "org":
                 entry = writes.store(self.org, at, self._prepare(at, self.body))
                 return Reply("", 201, at.link) if entry.body["version"] == 1 else Reply(entry.public)
@@ -137,7 +138,7 @@ class Call:
         return body
 
     def _touches_auth_config(self, org: Address, patched: Json) -> bool:
-        """Sending the stored value again counts too."""
+        """Whether a write changes the org's `authConfig`. Sending the stored value again counts too."""
         specs = [*each(self.body, "spec", dict), *each(self.body, "$replace/spec", dict)]
         is_sent = any(spec.get("authConfig") or spec.get("$replace/authConfig") for spec in specs)
         return is_sent or first(patched, "spec.authConfig") != first(

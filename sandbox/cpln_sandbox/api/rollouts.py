@@ -12,10 +12,10 @@ from cpln_sandbox.api.links import Address
 from cpln_sandbox.api.replies import Json, timestamp
 from cpln_sandbox.api.trees import each
 
-PICKUP_S = 0.1  # until a location has heard of a write, and still reports the state before it
+PICKUP_S = 0.1  # The time until a location hears of a write. Until then it reports the earlier state.
 START_S = 0.3
-HANDOVER_S = 0.2  # the old version goes on serving beside a new one that is ready
-RESTART_S = 0.4  # between two crashes of a container
+HANDOVER_S = 0.2  # How long the old version keeps serving beside a new one that is ready.
+RESTART_S = 0.4  # The time between two crashes of a container.
 Outcome = Literal["succeed", "fail", "hang", "crash", "flap"]
 _MESSAGES = {
     "succeed": "",
@@ -42,7 +42,10 @@ class Behaviour:
 
     @property
     def exits(self) -> bool:
-        """One that flaps does so too, but has no probe, and so is ready again whenever anyone looks."""
+        """Whether the container keeps exiting.
+
+        One that flaps does so too, but it has no probe, so it is ready again whenever anyone looks.
+        """
         return self.outcome in ("crash", "flap")
 
 
@@ -51,7 +54,7 @@ Behaviours = dict[str, Behaviour]
 
 @dataclass(frozen=True)
 class Hold:
-    """A period whose writes one location hears of only at its end."""
+    """A period during which one location hears of no writes. It gets them all at the end."""
 
     since: float
     until: float
@@ -68,10 +71,10 @@ class Launch:
     identity: Address | None
     started: float = field(default_factory=lambda: time.monotonic() + PICKUP_S)
     settled: dict[str, Behaviours] = field(default_factory=dict)
-    unreadable: str = ""  # why one of its secrets cannot be read
+    unreadable: str = ""  # Why one of its secrets cannot be read, if that is so.
     paused_until: float = 0
-    restarts: bool = True  # a run's containers end for good
-    replaced: float = math.inf  # when the next version took its place
+    restarts: bool = True  # False for a run of a job, whose containers end for good.
+    replaced: float = math.inf  # When the next version took its place.
 
     @property
     def obstacle(self) -> str:
@@ -95,7 +98,10 @@ class Launch:
         return behaviour if applies else Behaviour()
 
     def attempts(self, location: str, behaviours: Behaviours) -> Iterator[tuple[str, Behaviour, list[float]]]:
-        """Each container, and the moments at which it has come to its outcome. Only a crash repeats."""
+        """Yields each container with the times at which it reached its outcome.
+
+        Only a crash happens repeatedly.
+        """
         for name, image in self.images.items():
             behaviour = self._behaviour(image, location, behaviours)
             first = self.started + behaviour.delay_s
@@ -111,7 +117,7 @@ class Launch:
         states: dict[str, tuple[Outcome, str]] = {}
         for name, image in self.images.items():
             behaviour = self._behaviour(image, location, behaviours)
-            if self.obstacle:  # it never started, so it has nothing to say
+            if self.obstacle:  # It never started, so it has no message.
                 states[name] = "hang", ""
             elif time.monotonic() < self.started + behaviour.delay_s:
                 states[name] = "hang", _MESSAGES["hang"]
@@ -177,7 +183,7 @@ class Rollout:
     launches: list[Launch] = field(default_factory=list)
     writes: list[tuple[float, Json]] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)
-    undiscoverable: set[str] = field(default_factory=set)  # locations that were suspended and resumed
+    undiscoverable: set[str] = field(default_factory=set)  # Locations that were suspended and resumed.
 
     def add(self, launch: Launch) -> None:
         if self.launches:
@@ -193,7 +199,10 @@ class Rollout:
         return None
 
     def settle(self, locations: list[str], behaviours: Behaviours) -> None:
-        """Before behaviours change: what is ready stays ready, and a run that ended stays as it ended."""
+        """Freezes the outcomes so far, before a test changes the images' behaviours.
+
+        What is ready then stays ready, and a run that has ended stays as it ended.
+        """
         for launch in self.launches:
             for location in locations:
                 if launch.outcome(location, behaviours) == "succeed":
@@ -204,7 +213,7 @@ class Rollout:
 
 
 def nanoseconds_of(moment: float) -> int:
-    """A moment of the monotonic clock, as the time since 1970."""
+    """Converts a moment of the monotonic clock to nanoseconds since 1970."""
     return int((moment + _CLOCK_OFFSET_S) * 1e9)
 
 

@@ -82,7 +82,7 @@ def _grant(world: World, org: Org, principal: Address, kind: str, permissions: l
 
 
 def add_image(world: World, org: Org, name: str) -> str:
-    """Like a push: the same name again moves the tag to a new digest."""
+    """Adds an image as a push would, and returns its digest. The same name again gets a new digest."""
     repository, _, tag = name.partition(":")
     if not repository or not tag or "/" in name:
         raise Refusal(400, f"{name!r} is not an image's name: write it as name:tag")

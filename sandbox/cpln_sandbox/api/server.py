@@ -17,7 +17,11 @@ from cpln_sandbox.api.state import World
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """A test may ask for a dropped connection, and a registry's clients try TLS before plain HTTP."""
+    """Whether a log record is worth showing.
+
+    Two kinds are expected: a test may ask for a dropped connection, and a registry's clients try TLS before
+    plain HTTP.
+    """
     message = record.getMessage()
     return "without completing response" not in message and "Invalid HTTP request" not in message
 
@@ -49,8 +53,9 @@ class ApiServer:
         self._server = uvicorn.Server(config)
 
     def __enter__(self) -> Self:
-        # It listens before the thread starts, so early callers wait in the backlog and nobody polls.
-        # asyncio turns off Nagle's algorithm, worth 40 ms a call, only if the protocol is named.
+        # The socket listens before the thread starts, so early callers wait in the backlog and nobody polls.
+        # The protocol is named because only then does asyncio turn off Nagle's algorithm, which costs 40 ms a
+        # call.
         listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
         listener.bind(("127.0.0.1", 0))
         listener.listen(2048)
@@ -63,7 +68,7 @@ class ApiServer:
             target=asyncio.run, args=(self._serve(listener),), name="cpln-api", daemon=True
         )
         self._thread.start()
-        self.control.add_org(self.org)  # returns once the server answers
+        self.control.add_org(self.org)  # This returns once the server answers.
         return self
 
     async def _serve(self, listener: socket.socket) -> None:

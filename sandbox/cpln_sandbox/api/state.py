@@ -22,13 +22,13 @@ class Entry:
     at: Address
     body: Json
     references: frozenset[Address] = frozenset()
-    provided: bool = False  # there from the start, or made by the sandbox: not the user's
+    provided: bool = False  # True if it was there from the start, or made by the sandbox and not the user.
     deleting: bool = False
     born: float = field(default_factory=time.monotonic)
     rollout: Rollout | None = None
-    commands: list[Json] = field(default_factory=list)  # a volume set's
-    deleted_slowly: bool = False  # a workload, or a volume set that one has mounted
-    attached_until: float = 0  # a volume set stays attached for a while after its workload has gone
+    commands: list[Json] = field(default_factory=list)  # The commands of a volume set.
+    deleted_slowly: bool = False  # True for a workload, and for a volume set that one has mounted.
+    attached_until: float = 0  # A volume set stays attached for a while after its workload has gone.
 
     @property
     def public(self) -> Json:

@@ -66,7 +66,7 @@ def follow_change(org: Org, changed: Address) -> None:
 
 
 def check_cloud_access(org: Org, identity: Entry) -> None:
-    """The cloud's verdict on each of an identity's blocks, which comes some time after the write."""
+    """Records the cloud's verdict on each of an identity's cloud blocks, some time after the write."""
     status = dict(identity.body["status"])
     for cloud in identity.body.keys() & CLOUDS:
         error = org.cloud_errors.get(cloud)
@@ -89,7 +89,11 @@ def _workload_status(org: Org, at: Address) -> Json:
 
 
 def _ipset_status(org: Org, at: Address, body: Json, old: Json | None) -> Json:
-    """Addresses come only through `spec.link`, and are bound only while its target links back."""
+    """An IP set's status.
+
+    It gets addresses only through `spec.link`, and they are bound only while the target of that link links
+    back.
+    """
     link = parse(str(first(body, "spec.link")))
     target = org.find(link) if link and link.kind in ("gvc", "workload") else None
     served: set[str] = set()
@@ -112,7 +116,7 @@ def _ipset_status(org: Org, at: Address, body: Json, old: Json | None) -> Json:
 
 
 def _address(ipset: Json, location: str, *, bound: bool) -> Json:
-    """The address is from a range that is reserved for documentation."""
+    """One address of an IP set, taken from a range that is reserved for documentation."""
     alias = alias_for(ipset["id"] + location)
     return {
         "name": location,

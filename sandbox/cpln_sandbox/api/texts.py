@@ -35,7 +35,8 @@ _CHANGES: dict[str, dict[str, Change]] = {
 
 def normalise(body: Json, kind: str) -> None:
     changes = {"description": str.strip, **_CHANGES.get(kind, {})}
-    if kind == "secret" and body.get("type") != "ecr":  # a dictionary may have a key of any name
+    # A dictionary secret may have a key named `repos` too.
+    if kind == "secret" and body.get("type") != "ecr":
         del changes["data.repos"]
     for path, change in changes.items():
         parent_path, _, key = path.rpartition(".")

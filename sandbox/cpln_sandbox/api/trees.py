@@ -1,4 +1,4 @@
-"""Walking JSON of any shape: field rules aren't checked here, so no shape may be taken for granted."""
+"""Walks JSON of any shape. The stand-in does not validate fields, so no shape can be taken for granted."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -29,7 +29,10 @@ def first(tree: Any, path: str) -> Any:
 
 
 def fields(tree: Any) -> Iterator[tuple[Json, str]]:
-    """Every (object, key) of the API's own schema. The caller may assign to the key."""
+    """Yields the parent object and the key of every field, except in free-form maps.
+
+    The caller may assign to the key.
+    """
     if isinstance(tree, list):
         for item in tree:
             yield from fields(item)

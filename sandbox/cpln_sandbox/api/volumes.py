@@ -13,7 +13,7 @@ SNAPSHOT_S = 0.3
 
 
 def provide_volumes(org: Org, workload: Entry) -> None:
-    """Each replica gets a volume in the sets that its workload mounts. No volume is ever taken away."""
+    """Gives each replica a volume in the sets that its workload mounts. No volume is ever taken away."""
     for at in () if workload.deleting else workload.references:
         if at.kind != "volumeset" or not (volume_set := org.find(at)):
             continue
@@ -33,7 +33,7 @@ def provide_volumes(org: Org, workload: Entry) -> None:
 
 
 def start_snapshot(org: Org, volume_set: Entry, sent: Json) -> Json:
-    """The command, which ends a moment later."""
+    """Starts a snapshot of a volume, and returns its command, which ends a moment later."""
     if sent.get("type") != "createVolumeSnapshot":
         raise Refusal(400, '"type" must be createVolumeSnapshot: the sandbox runs no other command')
     if _is_shared(volume_set):

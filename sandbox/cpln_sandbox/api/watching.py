@@ -13,8 +13,9 @@ from cpln_sandbox.api.replies import Refusal, timestamp
 from cpln_sandbox.api.state import World
 from cpln_sandbox.api.trees import each
 
-# Registering brings no frame. But a real rollout lasts long enough to send several afterwards, while the
-# sandbox's may be over before the client has connected. One late frame stands for those.
+# The real service sends no frame when a client registers. A real rollout lasts long enough to send several
+# afterwards, but the sandbox's may be over before the client has connected. So one late frame is sent in
+# their place.
 LATE_FRAME_S = 1.0
 
 
@@ -43,7 +44,7 @@ async def watch(world: World, socket: WebSocket, token: str) -> None:
 
 
 async def _send_frames(socket: WebSocket, changed: asyncio.Queue[Address]) -> None:
-    with suppress(WebSocketDisconnect, RuntimeError):  # closed between a change and its frame
+    with suppress(WebSocketDisconnect, RuntimeError):  # The socket closed between a change and its frame.
         while at := await changed.get():
             data = {"org": at.org, "gvc": at.gvc, "workload": at.name}
             await socket.send_json(

@@ -34,7 +34,8 @@ def prepare(
     body = _writable(at, tidy(sent))
     if old:
         body = {key: tidy(old[key]) for key in _lasting(org, at, method, dropped) if key in old} | body
-    elif (method, at.kind) == ("POST", "gvc"):  # on no other write, so an update that omits it loses it
+    # Only a POST gets this default, so an update that omits the field loses it.
+    elif (method, at.kind) == ("POST", "gvc"):
         for spec in each(body, "spec", dict):
             spec.setdefault("endpointNamingFormat", "org")
     rewrite(body, at, keep_duplicates=method == "PATCH")
@@ -47,7 +48,7 @@ def prepare(
     if org.refuses_dangling_links:
         _check_links(org, at, references(body, at) - (entry.references if entry else frozenset()))
     whole = complete(world, org, at, body, old)
-    if at.kind == "serviceaccount":  # a key survives only if the write names it
+    if at.kind == "serviceaccount":  # A key survives only if the write names it.
         named = set(each(sent, "keys.[].name", str))
         whole["keys"] = [key for key in whole["keys"] if key["name"] in named]
     return whole
@@ -86,7 +87,7 @@ def delete(org: Org, entry: Entry) -> None:
         raise Refusal(400, f"{at} is built in and cannot be deleted")
     if entry.body["tags"].get("cpln/protected") == "true":
         raise Refusal(400, f"{at} is protected: remove the tag cpln/protected first")
-    if at.kind != "secret":  # the service deletes a secret whatever uses it
+    if at.kind != "secret":  # The real service deletes a secret whatever uses it.
         _check_unused(org, entry)
     if at.kind == "workload":
         for volume_set in _volume_sets_of(org, entry):

@@ -18,7 +18,7 @@ from cpln_sandbox.charts.crds import operator_crds
 from cpln_sandbox.errors import SandboxError
 from cpln_sandbox.processes import LOOPBACK
 
-# What a new install gets, and what older stacks still have.
+# The version that a new install gets, and the one that older stacks still have.
 _CERT_MANAGER_VERSIONS = ("v1.21.3", "v1.16.3")
 _CATALOG_STAND_INS = ("postgres", "postgres-highly-available", "redis")
 

@@ -104,7 +104,7 @@ async def _on_each_change(
 
 
 async def _all(steps: Sequence[Awaitable[None]]) -> None:
-    """One object that is refused must not hold up the others."""
+    """Runs all the steps and then raises the first error, so one refused object holds up no other."""
     for outcome in await asyncio.gather(*steps, return_exceptions=True):
         if outcome is not None:
             raise outcome

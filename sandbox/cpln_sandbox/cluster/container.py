@@ -19,7 +19,10 @@ _IMAGE_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class CannotStart(Exception):
-    """The container waits, and its status says why. It is tried again when a Secret or ConfigMap changes."""
+    """A container cannot start yet.
+
+    It waits with the reason in its status, and is tried again when a Secret or ConfigMap changes.
+    """
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
@@ -50,7 +53,7 @@ class Container:
     ready: Callable[[], Awaitable[None]]
     """Marks the container as running and ready. `run` calls it."""
     ports: dict[int, int] = field(default_factory=dict)
-    """Container port to local port, for Services to reach it."""
+    """Maps each container port to its local port, so that Services can reach it."""
 
     def __post_init__(self) -> None:
         self.root = self.host.pod_folder(self.pod) / "containers" / str(self.spec["name"])
@@ -129,7 +132,10 @@ async def _answers(port: int) -> bool:
 
 
 async def _stop(process: asyncio.subprocess.Process, grace_s: float, *, is_launcher: bool) -> None:
-    """A launcher passes on no signal, so SIGTERM goes to the program below it."""
+    """Stops a process with SIGTERM, and kills it after the grace period.
+
+    A launcher passes on no signal, so SIGTERM goes to the program below it.
+    """
     if process.returncode is not None:
         return
     with suppress(ProcessLookupError, psutil.NoSuchProcess):

@@ -75,7 +75,7 @@ def _mirror(folder: Path, files: dict[Path, bytes]) -> None:
     for path, content in files.items():
         if not path.exists() or path.read_bytes() != content:
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft = folder.with_name(f".{folder.name}")  # a reader never sees half a file
+            draft = folder.with_name(f".{folder.name}")  # So that no reader sees half a file.
             draft.write_bytes(content)
             draft.replace(path)
 

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 @cache
 def is_allowed() -> bool:
-    """Docker's default profile and some distributions forbid user namespaces."""
+    """Whether this machine allows user namespaces. Docker's default profile and some distributions do not."""
     trial = [str(bubblewrap()), "--unshare-user", "--ro-bind", "/", "/", "--dev", "/dev", "true"]
     done = subprocess.run(trial, capture_output=True, text=True)
     if done.returncode:

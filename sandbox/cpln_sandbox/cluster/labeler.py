@@ -12,7 +12,10 @@ _COMMAND = ["python", "-m", "labeler"]
 
 
 def or_else(other: Callable[[Container], Awaitable[int]]) -> Callable[[Container], Awaitable[int]]:
-    """The controller's image can have any name, so its pod is known by its command."""
+    """A program that runs the Labeler controller for its pod, and `other` for any other pod.
+
+    The controller's image can have any name, so its pod is recognized by its command.
+    """
     return lambda container: (_controller if container.spec.get("command") == _COMMAND else other)(container)
 
 
@@ -22,7 +25,7 @@ async def _controller(container: Container) -> int:
         raise CannotStart("CreateContainerError", "to run the Labeler, install the project's extra `labeler`")
 
     source = container.path("/app/labeler")
-    if source.is_relative_to(container.root):  # no volume: the image would hold the installed source
+    if source.is_relative_to(container.root):  # Without a volume, the image would hold the source.
         command = ["-m", "cpln_components.labeler"]
     else:
         command = _COMMAND[1:]

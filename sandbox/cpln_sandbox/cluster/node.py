@@ -19,8 +19,9 @@ class Node:
     def __init__(self, kube: Kube, folder: Path, operator_binary: Path | None) -> None:
         self.registered = asyncio.Event()
         self._kube = kube
-        self._runners: dict[str, PodRunner] = {}  # by pod uid
-        self._addresses = ipaddress.ip_network("10.244.0.0/16").hosts()  # Endpoints refuse loopback
+        self._runners: dict[str, PodRunner] = {}  # The keys are the pods' uids.
+        # Endpoints may not have loopback addresses.
+        self._addresses = ipaddress.ip_network("10.244.0.0/16").hosts()
         self._tasks = asyncio.TaskGroup()
         self._pods = Mirror(kube, PODS, self._pod_changed)
         self._nodes = Mirror(kube, _NODES, self._node_changed)
@@ -82,7 +83,10 @@ class Node:
                 runner.wake()
 
     async def route(self, service_key: Key, port: int) -> int | None:
-        """The local port of a ready pod behind the Service: the newest, which outlasts a rollout."""
+        """The local port of a ready pod behind the Service.
+
+        The newest pod is chosen, since it outlasts a rollout.
+        """
         service = await self._kube.find(Resource("v1", "services").path(*service_key))
         if service is None or not (selector := service["spec"].get("selector")):
             return None

@@ -52,7 +52,7 @@ class PodRunner:
         self._stopped.set()
 
     def wake(self) -> None:
-        """Something that the pod may be waiting for has changed."""
+        """Wakes the pod, because something that it may be waiting for has changed."""
         sleepers, self._sleepers = self._sleepers, []
         for sleeper in sleepers:
             if not sleeper.done():
@@ -82,11 +82,14 @@ class PodRunner:
                 status.update(ready=False, state={"terminated": {"exitCode": 143, "reason": "Error"}})
         await self._report(ended=True)
         finish = {"gracePeriodSeconds": 0, "preconditions": {"uid": self.pod["metadata"]["uid"]}}
-        with suppress(KubeError):  # gone already
+        with suppress(KubeError):  # The pod may be gone already.
             await self._host.kube.call("DELETE", PODS.path(*self.key), finish)
 
     def _next_change(self) -> "asyncio.Future[None]":
-        """Take it before looking, so that a change during the look is not missed."""
+        """A future that resolves at the next `wake`.
+
+        Take it before looking at the state, so that a change during the look is not missed.
+        """
         self._sleepers.append(asyncio.get_running_loop().create_future())
         return self._sleepers[-1]
 
@@ -97,7 +100,7 @@ class PodRunner:
                 tasks.create_task(self._refresh_volumes())
                 for spec in self.pod["spec"]["containers"]:
                     tasks.create_task(self._keep_running(spec))
-        except Exception:  # one odd pod must not take the node down
+        except Exception:  # One odd pod must not take the node down.
             log.exception("pod %s/%s failed", *self.key)
 
     async def _bind(self) -> None:
@@ -111,7 +114,7 @@ class PodRunner:
     async def _refresh_volumes(self) -> None:
         while True:
             await self._next_change()
-            with suppress(CannotStart):  # a running pod keeps what it has
+            with suppress(CannotStart):  # A running pod keeps the files that it has.
                 write_volumes(self._host, self.pod)
 
     async def _keep_running(self, spec: Object) -> None:
@@ -152,7 +155,7 @@ class PodRunner:
             except CannotStart as refusal:
                 await self._set(spec, {"waiting": {"reason": refusal.reason, "message": str(refusal)}})
                 await change
-            except Exception:  # a program that fails is a container that crashed
+            except Exception:  # A program that fails counts as a crashed container.
                 log.exception("pod %s/%s crashed", *self.key)
                 return 128
 

@@ -51,18 +51,20 @@ async def operator(container: Container) -> int:
         "TLS_CERT_DIR": str(container.path(env.get("TLS_CERT_DIR") or "/cert")),
     }
     if binary := container.host.operator_binary:
-        program = container.root / "operator"  # as in the image: Kubernetes records its writes by this name
+        # Kubernetes records writes under the program's name, so it has the same name as in the image.
+        program = container.root / "operator"
         program.unlink(missing_ok=True)
         program.symlink_to(binary)
         command = [str(program), "--metrics-bind-address=0", "--health-probe-bind-address=0"]
     else:
         command = [sys.executable, "-m", "cpln_sandbox.operator"]
-        local["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")  # where the sandbox may have been found
+        # The sandbox may be importable only from there.
+        local["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
     return await container.run(*command, env=local, port=port)
 
 
 async def nothing(container: Container) -> int:
-    """Any other image: a server is ready and stays so, and a job succeeds."""
+    """The program for any other image. A server is ready and stays so, and a job succeeds."""
     await container.ready()
     if container.pod["spec"]["restartPolicy"] == "Always":
         await asyncio.Future()
@@ -76,7 +78,7 @@ PROGRAMS: dict[str, Program] = {
     "cert-manager-cainjector*": cert_manager.ca_injector,
     "cert-manager-webhook*": cert_manager.webhook,
     "cert-manager-startupapicheck*": cert_manager.startup_check,
-    "*": labeler.or_else(nothing),  # matches all, so it stays last
+    "*": labeler.or_else(nothing),  # This matches every image, so it must stay last.
 }
 
 

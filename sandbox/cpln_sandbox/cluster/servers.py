@@ -102,7 +102,7 @@ class Servers:
             "--service-cluster-ip-range=10.96.0.0/16",
             "--kubelet-preferred-address-types=InternalIP",
             "--allow-privileged",
-            "--disable-admission-plugins=TaintNodesByCondition",  # no controller here would lift the taint
+            "--disable-admission-plugins=TaintNodesByCondition",  # No controller here would lift the taint.
             "--enable-priority-and-fairness=false",
             "--feature-gates=MutatingAdmissionPolicy=true",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",

@@ -16,7 +16,7 @@ from cpln_sandbox.operator.reconciler import Reconciler
 from cpln_sandbox.operator.stores import FINALIZER, HOME_NAMESPACE, MANAGED, CustomResources, NativeSecrets
 from cpln_sandbox.serving import admission_webhook, https_server
 
-# Kinds that only report on Control Plane: no controller and no finalizer.
+# These kinds only report on Control Plane, so they get no controller and no finalizer.
 _READ_ONLY_KINDS = {
     "containerstatus",
     "deployment",
@@ -45,7 +45,7 @@ def _add_finalizer(request: Object) -> Object:
 
 
 def _managed_kinds() -> list[Resource]:
-    """MANAGE_KINDS narrows the custom resources. Secrets are synced whatever it says."""
+    """The custom resources to sync, which MANAGE_KINDS may narrow. Secrets are synced whatever it says."""
     chosen = [kind.strip() for kind in os.environ.get("MANAGE_KINDS", "").split(",")]
     installed = [
         json.loads(file.read_text())["spec"]["names"] for file in Path("chart/templates/crd").iterdir()
@@ -63,7 +63,7 @@ def _number(name: str, default: int) -> int:
 
 
 async def _run_controllers(kube: Kube, session: aiohttp.ClientSession) -> None:
-    calls_per_second = _number("SANDBOX_OPERATOR_QPS", 20)  # for each kind
+    calls_per_second = _number("SANDBOX_OPERATOR_QPS", 20)  # Each kind has this limit to itself.
     secret_queue = WorkQueue()
 
     def secret_changed(key: Key) -> None:

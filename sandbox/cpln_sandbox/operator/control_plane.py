@@ -14,7 +14,7 @@ _GVC_SCOPED = ("identity", "volumeset", "workload")
 
 
 class SyncError(Exception):
-    """Its text ends up in the log, and mostly in `validationError` too."""
+    """A sync failed. The error's text goes to the log, and usually to `validationError` too."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,10 @@ class ControlPlane:
         return Target(org, gvc, self._token(org), url, f"{url}/-reveal" if kind == "Secret" else url)
 
     def _token(self, org: str) -> str:
-        """Read once, and kept until the process ends, even when empty."""
+        """An org's token.
+
+        As in the real operator, it is read once and kept until the process ends, even if empty.
+        """
         if org not in self._tokens:
             if not (secret := self._secrets.objects.get((HOME_NAMESPACE, org))):
                 raise SyncError(f"unable to sync resources because the secret {org} could not be found")

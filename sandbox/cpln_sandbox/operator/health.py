@@ -33,7 +33,8 @@ class Health:
             listening.cancel()
 
     async def _listen(self, store: CustomResources, key: Key, target: Target) -> None:
-        interest = {"org": target.org, "gvc": target.gvc, "workload": key[1]}  # even if the name is replaced
+        # The real operator uses the resource's name here, even if an annotation replaces it.
+        interest = {"org": target.org, "gvc": target.gvc, "workload": key[1]}
         headers = {"Authorization": f"Bearer {target.token}"}
         while True:
             try:
@@ -71,7 +72,10 @@ class Health:
 
 
 def _panic() -> NoReturn:
-    """The real operator takes a job execution's status for a map, which ends it as Go's panics do."""
+    """Exits as a Go panic does.
+
+    The real operator panics because it takes a job execution's status for a map.
+    """
     log.critical("panic: interface conversion: interface {} is string, not map[string]interface {}")
     os._exit(2)
 

@@ -1,4 +1,7 @@
-"""One worker per kind, first come first served, which is why many objects slow the operator down."""
+"""The work queue.
+
+Each kind has one worker, first come first served, so many objects slow the operator down.
+"""
 
 import asyncio
 import logging
@@ -7,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from cpln_sandbox.kube import Key
 
 Reconcile = Callable[[Key], Awaitable[float | None]]
-"""Returns the seconds after which to look again, if at all."""
+"""Reconciles one key, and returns the seconds after which to look at it again, or None."""
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +27,10 @@ class WorkQueue:
         self._has_work.set()
 
     def _add_later(self, key: Key, delay_s: float) -> None:
-        """A key has one timer, the earliest asked for."""
+        """Queues a key after a delay.
+
+        Each key has only one timer, which is the earliest that was asked for.
+        """
         loop = asyncio.get_running_loop()
         if timer := self._timers.get(key):
             if timer.when() <= loop.time() + delay_s:
@@ -45,7 +51,7 @@ class WorkQueue:
             del self._waiting[key]
             try:
                 again_in = await reconcile(key)
-            except Exception as error:  # the real one also recovers from anything
+            except Exception as error:  # The real operator also recovers from any error.
                 log.error("Reconciler error\t%s/%s\t%s", *key, error)
                 failures = self._failures.get(key, 0)
                 self._failures[key] = min(failures + 1, 18)

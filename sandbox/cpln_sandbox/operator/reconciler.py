@@ -33,7 +33,7 @@ class Reconciler:
         resource = await store.read(key)
         if resource is None:
             return None
-        target = self.api.target(resource)  # failing here leaves no status at all
+        target = self.api.target(resource)  # A failure here leaves the resource without any status.
         if (wait_s := self._backoff_left_s(resource)) > 0:
             return wait_s
         if "deletionTimestamp" in resource["metadata"]:
@@ -69,7 +69,8 @@ class Reconciler:
             if reply is None:
                 raise SyncError("cpln resource not found")
         except SyncError as error:
-            await _record_failure(store, resource, error)  # and again by the caller: retries rise by two
+            # The caller records it again, so the count of retries rises by two.
+            await _record_failure(store, resource, error)
             raise
         _mark_synced(resource, parse(reply))
         await store.write_status(resource)

@@ -27,7 +27,11 @@ def operator_status(resource: Object) -> Object:
 
 
 class CustomResources:
-    """Writes replace the whole object at the version that was read, and leave the reply in its place."""
+    """Reads and writes the custom resources of one kind.
+
+    A write replaces the whole object at the version that was read, and updates the caller's copy with the
+    reply.
+    """
 
     def __init__(self, kube: Kube, resource: Resource, calls_per_second: int) -> None:
         self._kube = kube
@@ -73,7 +77,11 @@ class CustomResources:
 
 
 class NativeSecrets(CustomResources):
-    """A shadow resource holds the Secret's status, and its resource version stands for a generation."""
+    """Reads and writes Secrets as if they were custom resources.
+
+    A shadow custom resource holds each Secret's status, and the Secret's resource version serves as its
+    generation.
+    """
 
     def __init__(self, kube: Kube, calls_per_second: int) -> None:
         super().__init__(kube, SECRETS, calls_per_second)
@@ -87,10 +95,11 @@ class NativeSecrets(CustomResources):
         return secret
 
     async def write_status(self, resource: Object) -> None:
-        """Only a new shadow gets the health annotations, and only an older one gets the status.
+        """Writes a Secret's status to its shadow, as incompletely as the real operator does.
 
-        Creating drops the status and a status write drops the annotations, and the real operator goes on
-        with the server's reply each time.
+        A new shadow gets only the health annotations, and an existing one gets only the status. That is
+        because a create drops the status, a status write drops the annotations, and the real operator
+        continues with the server's reply each time.
         """
         if shadow := await self._shadows.read(key_of(resource)):
             await self._shadows.write_status(shadow | {"status": resource["status"]})
@@ -125,7 +134,10 @@ class NativeSecrets(CustomResources):
         }
 
     def from_body(self, body: Object, resource: Object) -> Object:
-        """Tags don't come back: the Secret keeps its annotations."""
+        """The Secret for a body from Control Plane.
+
+        Tags are not copied back, so the Secret keeps its annotations.
+        """
         data = {"value": body["data"]} if body["type"] in _ONE_STRING_TYPES else body["data"]
         return super().from_body(body, resource) | {
             "data": {key: encode(value) for key, value in data.items()}

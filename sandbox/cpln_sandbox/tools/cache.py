@@ -23,7 +23,10 @@ def say(message: str) -> None:
 
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
-    """The tool's `bin` folder. The stamp is written last, so an install that was cut starts afresh."""
+    """The tool's `bin` folder, which `fill` installs on first use.
+
+    The stamp is written last, so an interrupted install starts afresh.
+    """
     folder = cache_folder() / name
     stamp = folder / ".installed"
     if stamp.exists():

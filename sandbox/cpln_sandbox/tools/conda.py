@@ -48,7 +48,9 @@ def bubblewrap() -> Path:
 
 
 def buildah() -> Path:
-    """Buildah builds nothing without netavark, which its package does not depend on."""
+    """The path of Buildah. netavark is installed with it, because Buildah builds nothing without that and its
+    package does not depend on it.
+    """
     packages = ["buildah>=1.43", "netavark"]
     return cached("buildah-netavark", lambda folder: install_packages(packages, folder)) / "buildah"
 
@@ -76,7 +78,7 @@ def conda_tool(package: str, version: str | None = None, *, program: str | None 
 
 def install_packages(specs: list[str], prefix: Path, *, only: str | None = None) -> None:
     """Install into `prefix`; with `only`, that package without its dependencies."""
-    import rattler  # slow to import, and needed once
+    import rattler  # Imported late, because it is slow to import and needed only once.
 
     async def solve_and_install() -> None:
         machine = rattler.VirtualPackage.detect()
@@ -85,7 +87,7 @@ def install_packages(specs: list[str], prefix: Path, *, only: str | None = None)
         await rattler.install(wanted, prefix, show_progress=sys.stderr.isatty())
 
     try:
-        with ThreadPoolExecutor(1) as pool:  # the caller's thread may already run an event loop
+        with ThreadPoolExecutor(1) as pool:  # The caller's thread may already run an event loop.
             pool.submit(asyncio.run, solve_and_install()).result()
-    except Exception as error:  # rattler's errors share no base
+    except Exception as error:  # rattler's errors share no base class.
         raise SandboxError(f"cannot install {', '.join(specs)} from conda-forge: {error}") from None

@@ -18,7 +18,8 @@ VERSION_VARIABLE = f"{_MODULE}/pkg/version.Version"
 _GO_SDK = "github.com/pulumi/pulumi-kubernetes/sdk/v4"
 _NAMES_A_COMPONENT = re.compile(r"^.*\bprovider(helmv4|kustomizev2|yamlv2)\b.*\n", re.MULTILINE)
 EMPTY_SCHEMA = '[]byte("{}")'
-# An import reads only the inputs that the schema names, and fails on a Secret that seems to lack a type.
+# The schema must name a Secret's inputs. An import reads only the inputs that the schema names, and fails on
+# a Secret that seems to lack a type.
 _SECRET_INPUTS: dict[str, object] = {"data": {}, "immutable": {}, "metadata": {}, "type": {}}
 _SCHEMA = {"resources": {"kubernetes:core/v1:Secret": {"inputProperties": _SECRET_INPUTS}}}
 SMALL_SCHEMA = f"[]byte(`{json.dumps(_SCHEMA)}`)"
@@ -50,7 +51,7 @@ def _without_go_sdk(scratch: Path) -> Path:
     published = Path(json.loads(go(scratch, "mod", "download", "-json", f"{_MODULE}@{_REVISION}"))["Dir"])
     module = scratch / "provider"
     for source in (published / "go.mod", published / "go.sum", *(published / "pkg").rglob("*")):
-        if source.is_file():  # one by one, as Go keeps its folders read-only
+        if source.is_file():  # Files are copied one by one, because Go keeps its folders read-only.
             copy = module / source.relative_to(published)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, copy)
@@ -59,7 +60,7 @@ def _without_go_sdk(scratch: Path) -> Path:
     components = module / "pkg/provider/provider_construct.go"
     components.write_text(_NAMES_A_COMPONENT.sub("", components.read_text()))
     for source in (module / "pkg/helm").glob("*.go"):
-        if source.name != "upstream.go":  # the one file that a Helm release needs
+        if source.name != "upstream.go":  # A Helm release needs only this file.
             source.unlink()
     go(module, "mod", "edit", f"-droprequire={_GO_SDK}", f"-dropreplace={_GO_SDK}")
     return module

@@ -42,7 +42,7 @@ def _usable_on_path() -> bool:
     found = shutil.which("pulumi")
     if found is None or Path(found).is_relative_to(cache_folder()):
         return False
-    with tempfile.TemporaryDirectory() as home:  # the CLI writes to its home, even for this
+    with tempfile.TemporaryDirectory() as home:  # The CLI writes to its home even for `version`.
         env = os.environ | {"PULUMI_HOME": home, "PULUMI_SKIP_UPDATE_CHECK": "true"}
         answer = subprocess.run([found, "version"], capture_output=True, text=True, env=env)
     version = re.match(r"v?(\d+)\.(\d+)", answer.stdout)
@@ -55,7 +55,7 @@ def _download(folder: Path) -> None:
 
     try:
         PulumiCommand.install(version=VersionInfo.parse(ENGINE_VERSION), root=str(folder))
-    except Exception as error:  # the installer is a download and a shell script
+    except Exception as error:  # The installer is a download and a shell script, which can fail in many ways.
         raise SandboxError(
             f"cannot download Pulumi {ENGINE_VERSION}: {error}. Put Pulumi "
             f"{OLDEST_USABLE[0]}.{OLDEST_USABLE[1]} or later on PATH; "
