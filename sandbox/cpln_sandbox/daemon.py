@@ -34,7 +34,7 @@ async def _serve(folder: Path, settings: dict[str, Any]) -> None:
     api = ApiServer(ORG, settings["latency_ms"], folder / "registry").__enter__()
     async with asyncio.TaskGroup() as tasks:
         if settings["cluster"]:
-            # Imported late, because it would add a third to the start-up of a sandbox without a cluster.
+            # Imported late, because it would be a third of the start-up of a sandbox without a cluster.
             from cpln_sandbox.cluster.start import start_cluster
 
             binary = settings["operator_binary"] and Path(settings["operator_binary"])

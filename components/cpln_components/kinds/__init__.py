@@ -1,1 +1,1 @@
-"""The kinds as components: intent in, models out."""
+"""The classes that people use, one component for each kind. They turn their arguments into models."""

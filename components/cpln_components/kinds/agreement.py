@@ -41,7 +41,7 @@ def _view_of(declaration: Declaration, kind: str | None = None) -> ObjectView:
 
 def check_agreement(declaration: Declaration) -> None:
     """Records an object as it is declared, and stops the program at once for an error that already shows."""
-    body()  # notes which task is the program's own
+    body()  # This notes which task runs the program's own code.
     view = _view_of(declaration)
     others = Neighbours(_inventory(), view)
     errors = [fault for each in _REFUSALS for fault in each.faults(view, others) if not fault.warning]
@@ -53,7 +53,9 @@ def check_agreement(declaration: Declaration) -> None:
 
 
 def note_owned_elsewhere(org: str, link: Link) -> None:
-    """Records that the program knows of an object which it does not declare, so its name is no slip."""
+    """Records an object that the program knows of but does not declare, so its name is not taken
+    for a typo.
+    """
     _inventory().owned_elsewhere.add((org, link))
 
 
@@ -64,7 +66,7 @@ def note_image(org: str, name: str) -> None:
 
 def check_part(declaration: Declaration, kind: str, access: Access) -> None:
     """Records an additive part, such as a `policybinding`, and has it checked before it is written."""
-    body()  # notes which task is the program's own
+    body()  # This notes which task runs the program's own code.
     view = _view_of(declaration, kind)
     _inventory().declare(view)
     declaration.checks.append(lambda model: _check(declaration, view, model, access))
@@ -93,7 +95,11 @@ def _resuming(declaration: Declaration, model: Resource) -> list[Fault]:
 
 
 async def _check(declaration: Declaration, view: ObjectView, model: Resource, access: Access) -> None:
-    """A warning between objects may be about one that is yet to be declared, so it awaits the body's end."""
+    """Runs the checks on an object. Errors are raised at once.
+
+    A warning may concern an object that is yet to be declared, so warnings wait until the program's own code
+    has ended.
+    """
     if model is not declaration.model:
         view = replace(view, data=to_api(model))
     _report(declaration, without_waived(warnings_of(model), declaration.lifecycle.waivers))
@@ -108,16 +114,21 @@ async def _check(declaration: Declaration, view: ObjectView, model: Resource, ac
     if body().is_running:
         errors = faults_of(view, Neighbours(_inventory(), view), waived=WARNING_IDS)
         _refuse(declaration, errors)
-        output_of(program().task(report_later()))  # the program does not end before its Outputs
+        # Wrapping the task in an Output keeps the program from ending before it.
+        output_of(program().task(report_later()))
     else:
         await report()
 
 
 async def _faults(declaration: Declaration, view: ObjectView, access: Access) -> list[Fault]:
-    """Checks again for as long as Control Plane tells something new about what the checks asked for."""
+    """The object's faults.
+
+    The checks run again for as long as they ask about objects that have not been looked up in Control Plane
+    yet.
+    """
     declare_deferred()
     waived = set(declaration.lifecycle.waivers)
-    if "image" in declaration.unmanaged:  # the declared tag served only to create it, and may be long gone
+    if "image" in declaration.unmanaged:  # The declared image served only to create it, and may be long gone.
         waived.add(missing_image.id)
     asked: set[Link] = set()
     while True:
@@ -140,7 +151,10 @@ async def exists(org: str, link: Link, access: Access) -> bool | None:
 
 @task_per_run
 async def _look_up(org: str, link: Link, access: Access) -> None:
-    """One GET for each object in a run. Any answer but the object or a 404 leaves it unknown."""
+    """Reads an object from Control Plane into the inventory, once in a run.
+
+    Any answer other than the object or a 404 leaves it unknown.
+    """
     with suppress(CplnError):
         live = await access.call(lambda client: client.find_once(quote(link.full(org), safe=":/")))
         if live is None:
@@ -162,7 +176,10 @@ def _refuse(declaration: Declaration, errors: list[Fault]) -> None:
 
 
 def _title(declaration: Declaration) -> str:
-    """What is derived for a workload has that workload's options, so a message names the workload."""
+    """What a message calls the object.
+
+    A derived identity or policy has its workload's options, so the workload is named in its place.
+    """
     if declaration.lifecycle.derived_for is None:
         return f"{declaration.noun} {declaration.state_name}" if declaration.noun else declaration.title
     workload = parse_link(declaration.lifecycle.derived_for)

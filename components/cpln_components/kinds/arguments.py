@@ -22,7 +22,7 @@ def _mistake_at(place: str | None, title: str, message: str) -> CplnError:
 
 
 def check_keywords(title: str, given: Iterable[str], options: type, function: Callable[..., object]) -> None:
-    """`**options` would take any name in silence."""
+    """Refuses an unknown keyword argument, which `**options` would otherwise accept silently."""
     for name in sorted(set(given) - options.__annotations__.keys()):
         close = get_close_matches(name, [*options.__annotations__, *signature(function).parameters], n=1)
         hint = (
@@ -32,16 +32,19 @@ def check_keywords(title: str, given: Iterable[str], options: type, function: Ca
 
 
 def check_switch(title: str, name: str, value: object) -> None:
-    """For an argument that no model checks. Text and Outputs would count as true, whatever they say."""
+    """Refuses a flag that is not a plain bool, for an argument that no model checks.
+
+    Text and Outputs would count as true, whatever they hold.
+    """
     if not isinstance(value, int | None):
         raise mistake(title, f"{name} must be a plain True or False.")
 
 
 class Fields:
-    """A typed part, and shortcuts written into it. Giving one thing both ways is an error.
+    """Merges shortcut arguments into a typed part of an object, such as its spec.
 
-    `name` is the field of the object that holds the part. `renamed` maps a shortcut to the argument that the
-    caller knows it by, where the two differ.
+    Giving one thing both ways is an error. `name` is the field of the object that holds the part. `renamed`
+    maps a shortcut to the argument that the caller knows it by, where the two differ.
     """
 
     def __init__(
@@ -81,7 +84,10 @@ class Fields:
         return value
 
     def set(self, shortcut: str, path: Path, value: object) -> None:
-        """Does nothing for None, which means that the shortcut was left out."""
+        """Sets a field from a shortcut, and raises if the typed part sets it too.
+
+        A `value` of None means that the shortcut was left out, and sets nothing.
+        """
         if value is None:
             return
         if self.get(*path) is not None:
@@ -160,16 +166,16 @@ def _with(parent: Any, shape: Shape, path: Path, value: object) -> Any:
         return value
     step, parent = path[0], _opened(parent, shape)
     if isinstance(step, int) and isinstance(parent, list | None):
-        first, *rest = parent or [None]  # shortcuts write only to a list's first item
+        first, *rest = parent or [None]  # Shortcuts write only to a list's first item.
         return [_with(first, _below(shape, step), path[1:], value), *rest]
     if isinstance(parent, dict | None):
         parent = parent or {}
         return {**parent, step: _with(parent.get(step), _below(shape, step), path[1:], value)}
-    return parent  # of the wrong type, which the model reports
+    return parent  # It has the wrong type, which the model will report.
 
 
 def several(value: object) -> list[Any]:
-    """One item where a list is expected means a list of one."""
+    """The value as a list. None gives an empty list, and a single item gives a list of one."""
     if value is None:
         return []
     if isinstance(value, str | bytes | Mapping | Model) or pending(value) or not isinstance(value, Iterable):
@@ -187,7 +193,7 @@ def link_to(kind: str, target: Any) -> Any:
 
 
 def links_to(kind: str, targets: Any) -> Any:
-    """None for no targets. The whole list may be an Output."""
+    """The links to several targets, or None if there are none. The whole list may be an Output."""
     if pending(targets):
         return targets.apply(lambda values: links_to(kind, values))
     return [link_to(kind, target) for target in several(targets)] or None
@@ -204,7 +210,7 @@ def link_in_gvc(kind: str, target: Any, gvc: str) -> Any:
 
 
 def principal(who: Any) -> Any:
-    """An e-mail address means a user."""
+    """The link to a principal, which is given as an object, a link, or a user's e-mail address."""
     if pending(who):
         return who.apply(principal)
     if isinstance(who, str) and "@" in who and not who.startswith("/"):

@@ -38,13 +38,13 @@ _SECRET_LINK = re.compile(r"^((?:cpln:)?//secret/)([-a-z0-9]+)")
 
 @dataclass(frozen=True)
 class Layout:
-    """What differs between the charts. Names are those that follow the release's name and a hyphen."""
+    """What differs between the charts. Object names are given without the prefix `<release>-`."""
 
     template: str
     version: str
     port: int
     url: str
-    """With the fields `password` and `address`."""
+    """The connection URL, as a format string with the fields `password` and `address`."""
     servers: tuple[str, ...]
     """The workloads that callers may reach. They connect to the first."""
     volume_set: str
@@ -54,7 +54,7 @@ class Layout:
     firewall_values: tuple[str, ...]
     """The values that would have no effect, since `allow_from` decides."""
     how_to_change_password: str | None
-    """None if a restart is enough."""
+    """Instructions for changing the password in the database, or None if a restart is enough."""
     password_in_script: bool = True
     """Whether the chart pastes the password into a configuration file, without escaping it."""
 
@@ -106,14 +106,14 @@ class Database(Template):
 
     @property
     def volume_set(self) -> VolumeSet:
-        """The one that holds its data, as for `Job(snapshot=...)`."""
+        """The volume set that holds its data, as for `Job(snapshot=...)`."""
         return self.get(VolumeSet, f"{self.name}-{self._layout.volume_set}")
 
     def _layout_for(self, values: Any) -> Layout:
         raise NotImplementedError
 
     def _fixed(self) -> Json:
-        """What may never change, by the words that a refusal has for it."""
+        """The settings that may never change, keyed by what a refusal calls them."""
         return {"highly_available": str(self._is_ha)}
 
     def _prepare(self) -> Json:
@@ -150,7 +150,10 @@ class Database(Template):
         return forced
 
     def _declare_record(self) -> pulumi.CustomResource:
-        """Every object waits for it, so nothing is written when it refuses an edit."""
+        """Declares the resource that records the password and the fixed settings in state.
+
+        Every object of the database waits for it, so nothing is written when it refuses an edit.
+        """
         takes_over = self._lifecycle.adopt or self._lifecycle.keep
         props = {
             "title": f"{self._noun.lower()} {self._state_name}",
@@ -165,7 +168,7 @@ class Database(Template):
         return self.org._access.resource(DatabaseProvider, "Database", self._state_name, props, opts)
 
     async def _checked_password(self) -> Json:
-        """The record's input, which is held back until the database's own checks have passed."""
+        """The record's password input. It resolves only once the database's own checks have passed."""
         await self._check_one_location()
         server = f"{self.name}-{self._layout.servers[0]}"
         await check_callers(self._home, server, self.url, self._callers, self._report)
@@ -196,7 +199,7 @@ class Database(Template):
 
     def _declare_secret(self) -> Secret:
         password = vars(self._record)["password"]
-        if program().mocked:  # no provider runs
+        if program().mocked:  # No provider runs under mocks.
             password = pulumi.Output.secret("placeholder" if self._password is None else self._password)
         address = f"{self.host}:{self.port}"
         url = password.apply(
@@ -240,7 +243,10 @@ def set_field(body: Json, path: tuple[str, ...], key: str, value: object) -> Non
 
 
 def _prefix_org_wide_names(entries: list[Entry], gvc: str) -> None:
-    """Secrets and policies belong to the org, so a database of the same name in another GVC would clash."""
+    """Puts the GVC's name before the names of the chart's secrets and policies.
+
+    They belong to the org, so they would clash with those of a database of the same name in another GVC.
+    """
     secrets = {each.data["name"] for each in entries if each.data["kind"] == "secret"}
 
     def renamed(link: re.Match[str]) -> str:

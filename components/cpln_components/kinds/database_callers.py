@@ -23,7 +23,10 @@ UNLISTED_CALLER = "unlisted-caller"
 async def check_callers(
     gvc: Gvc, server: str, url: str, firewall: Json, report: Callable[[Fault], None]
 ) -> None:
-    """A user of `url` that `firewall` shuts out gets a warning, or an error if the last update let it in."""
+    """Reports each workload that is given the database's `url` but that its `firewall` shuts out.
+
+    That is a warning, or an error if the last update let the workload in.
+    """
 
     async def check() -> None:
         await body().ended()
@@ -43,7 +46,7 @@ async def check_callers(
                 is_new = not _admits(before or {}, gvc.name, user)
                 report(Fault(("allow_from",), cause, fix, warning=is_new, id=UNLISTED_CALLER))
 
-    if body().is_running:  # it is blocked, perhaps until this database is written
+    if body().is_running:  # The program's code is blocked, perhaps on this database, so check later.
         output_of(program().task(check()))
     else:
         await check()

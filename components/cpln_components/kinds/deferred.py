@@ -1,7 +1,7 @@
-"""Declarations that wait for work in a thread, so that several such threads run at once.
+"""Declarations that wait for work in a thread, so that several such threads can run at once.
 
-They are made in the order in which they were deferred, and at the latest when the program's own code has
-ended. Whatever could tell that they are missing makes them first.
+They are made in the order in which they were deferred, at the latest when the program's own code has ended.
+Any code that could notice their absence makes them first.
 """
 
 from collections import deque
@@ -20,17 +20,21 @@ _NEVER_DEFERRED = ("location", "image", "user")
 
 
 class Deferred:
-    """`declare` runs once, and may block until its thread is done."""
+    """One deferred declaration. `declare` runs once, and may block until its thread is done."""
 
     def __init__(self, declare: Callable[[], None]) -> None:
         self._declare = declare
         self._error: CplnError | None = None
         _queue().waiting.append(self)
-        body()  # notes which task is the program's own
-        output_of(program().task(self._finish_after_body()))  # the program does not end before its Outputs
+        body()  # This notes which task runs the program's own code.
+        # Wrapping the task in an Output keeps the program from ending before it.
+        output_of(program().task(self._finish_after_body()))
 
     def finish(self) -> None:
-        """Declares this and all before it. Its failure is raised to every caller, so none can hide it."""
+        """Makes this declaration and all before it.
+
+        If it failed, every call raises, so no caller can hide that.
+        """
         declare_deferred(until=self)
         if self._error:
             raise self._error
@@ -76,7 +80,10 @@ def declare_deferred(until: Deferred | None = None) -> None:
 
 
 def declare_deferred_for(new: Declaration, after: Sequence[object], also: Sequence[Link] = ()) -> None:
-    """Makes them before a new object that may wait for one, as a link to something undeclared may."""
+    """Makes the deferred declarations now if a new object may depend on one of them.
+
+    It may if it has explicit dependencies, or links to something that is not declared yet.
+    """
     if not _queue().waiting:
         return
     links = [*(link for _, link in new.links), *also, *([Link("gvc", new.gvc)] if new.gvc else [])]

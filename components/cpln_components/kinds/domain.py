@@ -20,7 +20,7 @@ from cpln_components.routes.program import program
 
 @dataclass(frozen=True)
 class Route:
-    """Where a path goes, when that takes more than a workload."""
+    """The target of a domain's path, for a route that needs more settings than a workload."""
 
     workload: Workload
     _: KW_ONLY
@@ -76,9 +76,10 @@ class Domain(OrgObject, WithStatus[DomainStatus]):
 
     @staticmethod
     def ownership_record(name: str, *, org: Org, apex: str | None = None) -> OwnershipRecord:
-        """Known before the domain exists, so a DNS resource can come first.
+        """The TXT record that proves the org's ownership of a domain.
 
-        `apex` is the registered name. By default it is found with the public suffix list.
+        It is known before the domain exists, so a DNS resource can come first. `apex` is the registered name.
+        By default it is found with the public suffix list.
         """
         if not (isinstance(name, str) and isinstance(apex, str | None)):
             raise mistake("Domain.ownership_record", "name and apex must be plain text.")

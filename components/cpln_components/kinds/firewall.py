@@ -39,7 +39,11 @@ def allow_callers(fields: Fields, gvc: str, allow_from: list[Any]) -> None:
 
 
 def allow_egress(fields: Fields, egress: list[Any]) -> None:
-    """An Output may turn out to be a host or an address, so with one the fields are all decided later."""
+    """Writes `egress` into the firewall.
+
+    An Output may turn out to be a host or an address, so if there is one, all the outbound fields wait for
+    it.
+    """
     if not any(map(pending, egress)):
         for name, value in _outbound(fields, egress).items():
             fields.set("egress", (*_EXTERNAL, name), value)
@@ -70,7 +74,7 @@ def _outbound(fields: Fields, egress: list[Any]) -> Json:
 
 
 def _ports(fields: Fields, targets: list[tuple[Any, int | None]]) -> list[Json]:
-    """The ports to list, if the defaults will not do.
+    """The value for `outboundAllowPort`, which is empty if the defaults will do.
 
     By default hosts are open on the web's ports and addresses on all. A list replaces both defaults.
     """

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 from cpln_components.kinds.base import Common, WithStatus
 from cpln_components.kinds.gvc import Gvc, GvcObject
 
-if TYPE_CHECKING:  # `Workload` imports this class, and a program without identities needs no model of one
+if TYPE_CHECKING:  # Imported only for types, so that a program without identities never loads their models.
     from cpln_components.models import identity as model
 
 

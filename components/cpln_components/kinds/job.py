@@ -138,7 +138,11 @@ class Job(Workload):
         access.resource(ResultProvider, "JobResult", self._name, props, options)
 
     async def _succeeded(self, run: pulumi.Resource) -> bool:
-        """False for a run that Control Plane has forgotten; the result's provider knows if it was seen."""
+        """Waits for a run to end, and raises if it fails or times out.
+
+        Returns False if Control Plane has forgotten the run. The result's provider then knows whether it was
+        ever seen to succeed.
+        """
         assert self._declaration is not None
         path = await _output(run, "command")
         if path is UNKNOWN or not program().applying or await _output(run, "ranBefore") is True:

@@ -25,7 +25,7 @@ class Objects(list[Object]):
     """What `load_manifests` declared, in the order in which it is written."""
 
     def get(self, kind: type[T], name: str, *, gvc: str | None = None) -> T:
-        """The one object of that class and name; `gvc` tells namesakes apart."""
+        """The one object of that class and name. `gvc` chooses between objects of the same name."""
         found = [
             each for each in self if isinstance(each, kind) and each.name == name and gvc in (None, each._gvc)
         ]
@@ -88,12 +88,18 @@ def load_manifests(
 
 
 def writing_order(model: Resource) -> tuple[int, int]:
-    """Sorts objects after what they link to. Among domains, the shorter name may be the apex."""
+    """A sort key that puts objects after what they link to.
+
+    Shorter names come first, because among domains the shorter may be the apex.
+    """
     return KINDS[model.kind].rank, len(str(model.name))
 
 
 def _warn_unless_checked_later(finding: FileFinding) -> None:
-    """The preview gives each warning that has an id, so that `waive` covers it and it shows once."""
+    """Logs a manifest's warning unless it has an id.
+
+    Those with an id are left to the preview's checks, so that `waive` covers them and they show only once.
+    """
     if not finding.rule:
         pulumi.log.warn(str(finding))
 

@@ -33,7 +33,7 @@ class Mk8s(OrgObject, WithStatus[Mk8sStatus]):
     def kubeconfig(
         self, *, service_account: ServiceAccount, rotation: Text | None = None, grant: bool = True
     ) -> pulumi.Output[str]:
-        """A secret for `cluster_provider`, which resolves once the cluster is ready.
+        """A secret kubeconfig for `cluster_provider`, which resolves once the cluster is ready.
 
         It holds a key of the account, which is revoked on delete and replaced by a new `rotation` value.
         `grant` adds the policy that makes the account the cluster's admin.

@@ -1,6 +1,7 @@
 """The order in which objects are written, which follows from the links in their models.
 
-Links have cycles, so one orders only towards an earlier kind. The others may dangle.
+Links can form cycles, so an object waits only for linked objects of an earlier kind. Its other links may
+dangle for a while.
 """
 
 from collections import defaultdict
@@ -30,7 +31,10 @@ class _Node:
     resource: pulumi.Resource | None = None
 
     def may_wait_for(self, other: "_Node") -> bool:
-        """Only something declared later can wait for `other`, and only through an Output or depends_on."""
+        """Whether this object may be waiting for `other` in a way that links do not show.
+
+        Only an object that is declared later can, and only through an Output or `depends_on`.
+        """
         later = self.position > other.position
         return later and (self.explicit or any(need.may_wait_for(other) for need in self.needs))
 
@@ -85,7 +89,7 @@ def follow(
             needs.append(graph.nodes[target])
         else:
             graph.first_users.setdefault(path, declaration)
-    if declaration.kind.name == "domain":  # Control Plane wants an apex before its subdomains
+    if declaration.kind.name == "domain":  # Control Plane needs an apex before its subdomains.
         needs += [n for n in graph.nodes.values() if _is_parent_domain(n.declaration, declaration)]
     explicit = bool(declaration.has_outputs or after or declaration.lifecycle.opts.depends_on)
     node = graph.nodes[declaration] = _Node(declaration, len(graph.nodes), needs, explicit)

@@ -80,7 +80,7 @@ class _Part(pulumi.ComponentResource):
             "waivers": declaration.lifecycle.waivers or None,
         }
         if whole and (owners_own := parts_of(whole.given, org.name)):
-            props["spared"] = sorted(owners_own)  # an edit here must not take these from the owner
+            props["spared"] = sorted(owners_own)  # An edit here must not take these from the owner.
         resource = org._access.resource(
             PartProvider,
             class_name,

@@ -10,7 +10,10 @@ from cpln_components.routes.declaration import declarations
 
 
 async def check_locations(fields: Fields, gvc: Gvc, only_in: Any) -> None:
-    """`fields` is the workload's spec. Nothing is checked where the GVC's locations cannot be known."""
+    """Refuses an `only_in` that names a location outside the GVC, or that is required and missing.
+
+    `fields` is the workload's spec. Nothing is checked if the GVC's locations cannot be known.
+    """
     if only_in == "all" or (only_in is None and not _must_choose(fields)):
         return
     placement = await placement_of(gvc)
@@ -40,7 +43,7 @@ def _must_choose(fields: Fields) -> bool:
 
 
 async def placement_of(gvc: Gvc) -> dict[str, Any]:
-    """Its `staticPlacement`, as declared or as Control Plane has it. Empty if that cannot be known."""
+    """The GVC's `staticPlacement`, as declared or as Control Plane has it. Empty if that cannot be known."""
     if declared := declarations().get(gvc.link):
         body = (await declared.resolved).value
     else:

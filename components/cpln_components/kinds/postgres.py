@@ -60,7 +60,7 @@ class Postgres(Database):
         return replace(layout, servers=("pgbouncer", *layout.servers)) if is_pooled else layout
 
     def _fixed(self) -> Json:
-        if self._is_ha:  # its chart has the version built in
+        if self._is_ha:  # This chart has the version built in.
             return super()._fixed()
         image = (
             UNKNOWN if self._values.value is UNKNOWN else self._values.value.get("image") or _DEFAULT_IMAGE
@@ -76,7 +76,7 @@ class Postgres(Database):
 
 
 def _major_version(image: Any) -> Any:
-    """From tags such as `18.1-alpine` and `2.17-pg17`. None if the tag does not tell."""
+    """The major version in an image's tag, such as `18.1-alpine` or `2.17-pg17`. None if the tag has none."""
     if image is UNKNOWN:
         return UNKNOWN
     tag = str(image).partition("@")[0].rpartition("/")[2].partition(":")[2]

@@ -100,7 +100,10 @@ def checked_account(title: str, account: object) -> ServiceAccount:
 
 
 def checked_rotation(title: str, rotation: object) -> object:
-    """Any value that Pulumi can store will do, since it is only compared with the one before."""
+    """`rotation` as a value that Pulumi can store.
+
+    Any such value will do, since it is only compared with the one before.
+    """
     if isinstance(rotation, dict):
         return {str(key): checked_rotation(title, item) for key, item in rotation.items()}
     if isinstance(rotation, list | tuple):

@@ -47,16 +47,16 @@ def _counts_on_capacity_ai(fields: Fields) -> bool:
     ]
     settings.append(fields.get("defaultOptions", "capacityAIUpdateMinutes"))
     has_gpu = any(fields.get("containers", index, "gpu") is not None for index in indexes)
-    return not has_gpu and any(each is not None for each in settings)  # a GPU rules Capacity AI out
+    return not has_gpu and any(each is not None for each in settings)  # A GPU rules out Capacity AI.
 
 
 def _metric_for(fields: Fields, capacity_ai: Any, target: Any) -> Any:
-    """`cpu`, unless the spec says something that is refused or ignored beside that metric."""
+    """The default metric: `cpu`, unless the spec has a setting that is refused or ignored with `cpu`."""
     if pending(capacity_ai):
         return capacity_ai.apply(lambda value: _metric_for(fields, value, target))
     if pending(target):
         return target.apply(lambda value: _metric_for(fields, capacity_ai, value))
-    if float(coerce(target, (float,)) or 0) > 100:  # no percentage
+    if float(coerce(target, (float,)) or 0) > 100:  # The target cannot be a percentage.
         return "rps"
     if not (_counts_on_capacity_ai(fields) if capacity_ai is None else coerce(capacity_ai, (bool,))):
         return "cpu"
@@ -77,7 +77,8 @@ def confine(fields: Fields, locations: list[Any]) -> None:
         return [{"suspend": False, **running, "location": link} for link in links]
 
     def elsewhere(running: Json) -> Json:
-        # Control Plane ignores the scale of a cron workload, and nothing calls one.
+        # A cron workload is suspended instead. Control Plane ignores its scale, and nothing calls it, so it
+        # needs no service discovery.
         return {**running, "suspend": True} if is_cron else scaled_to_zero(running)
 
     def from_options(make: Callable[[Json], Any]) -> Any:

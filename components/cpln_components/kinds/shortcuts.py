@@ -134,7 +134,7 @@ def _take_variables(fields: Fields, secrets: list[Any], secret_keys: Mapping[str
     if links:
         taken = [fields.get(*_CONTAINER, "env", index, "name") for index in range(len(own))]
         if fields.get("type") == "serverless":
-            taken.append("PORT")  # Control Plane sets it, and refuses a link in its place
+            taken.append("PORT")  # Control Plane sets PORT, and refuses a link in its place.
         added = [{"name": key, "value": link} for key, link in links.items() if key not in taken]
         fields.prepend("env_from", (*_CONTAINER, "env"), added)
 

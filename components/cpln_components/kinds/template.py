@@ -116,7 +116,7 @@ class Template(pulumi.ComponentResource):
     def _render(
         self, template: str | None, chart: str | os.PathLike[str] | None, version: str | None, forced: Json
     ) -> rendering.Rendering:
-        """Runs in a thread, and so calls nothing of Pulumi's."""
+        """Finds and renders the chart. This runs in a thread, so it must call nothing of Pulumi's."""
         if template is not None:
             found = sources.catalog_chart(template, version)
         else:
@@ -138,10 +138,11 @@ class Template(pulumi.ComponentResource):
         for model, file in sorted(models, key=lambda each: writing_order(each[0])):
             self._objects.append(self._declare_object(model, file))
         self.register_outputs({"objects": sorted(each.link for each in self._objects)})
-        output_of(program().task(self._warn(rendered)))  # the program does not end before its Outputs
+        # Wrapping the task in an Output keeps the program from ending before it.
+        output_of(program().task(self._warn(rendered)))
 
     async def _warn(self, rendered: rendering.Rendering) -> None:
-        """Some of the warnings depend on all else that the program declares."""
+        """Gives the template's warnings. Some must wait until the program has declared everything else."""
         for fault in rendered.warnings:
             self._report(fault)
         await body().ended()
@@ -153,7 +154,10 @@ class Template(pulumi.ComponentResource):
                 program().warn_once(str(self._mistake(note)))
 
     def _declare_object(self, model: Resource, file: str) -> Object:
-        """The checks take an object with a function for its source as a manifest, which this one is."""
+        """Declares one rendered object.
+
+        Its source is a function, which makes the checks treat it as a manifest.
+        """
         source = f"{self._place}: {self._title}, {file}"
         return declare_model(model, self.org, None, self._object_options(model), lambda _: source)
 
@@ -165,7 +169,10 @@ class Template(pulumi.ComponentResource):
         """Lets a subclass edit the rendered objects before they are checked."""
 
     def _undecided_objects(self, models: list[Resource], refusal: str | None) -> list[tuple[Resource, str]]:
-        """The last update's objects that unknown values may or may not keep, so that none is deleted yet."""
+        """Placeholders for the last update's objects that this preview did not render.
+
+        Values that are still unknown may bring them back, so the preview must not show them as deleted.
+        """
         rendered = {path_of(self.org.name, to_api(model)) for model in models}
         recorded = {link for each in self._earlier for link in each.output("objects") or ()}
         missing = recorded - rendered - declarations().keys()
@@ -185,7 +192,10 @@ class Template(pulumi.ComponentResource):
         return [(parse(all_unknown(each), allow_unknown=True), "the last update") for each in bodies]
 
     def _component_options(self) -> pulumi.ResourceOptions:
-        """The options that children inherit stay here. It aliases its earlier self, whatever its parent."""
+        """The options of the template's own component, which are those that its children inherit.
+
+        It gets an alias for its earlier URN, so that its parent may change.
+        """
         given = self._lifecycle.opts
         return pulumi.ResourceOptions(
             parent=given.parent,
@@ -217,11 +227,11 @@ class Template(pulumi.ComponentResource):
         return list(self._values.resources)
 
     def _mistake(self, message: str) -> CplnError:
-        """With the line that declared the template, though that line has long run."""
+        """An error that names the line which declared the template, even if that line ran long ago."""
         return CplnError(f"{self._place}: {self._title}: {message}")
 
     def _report(self, fault: Fault) -> None:
-        """Raises an error and logs a warning, unless its id is waived."""
+        """Raises a fault that is an error, or logs one that is a warning, unless its id is waived."""
         if fault.id in self._lifecycle.waivers:
             return
         error = self._mistake(described(fault))

@@ -15,7 +15,7 @@ from cpln_components.routes.org import Org
 
 
 async def undeclared_secrets(org: Org, objects: Iterable[Object], values: Json) -> list[Fault]:
-    """One warning for each, with the value that names it and the keys that are read.
+    """A warning for each undeclared secret, with the value that names it and the keys that are read.
 
     A secret that Control Plane has gets none. Call this once the program has declared all its objects.
     """

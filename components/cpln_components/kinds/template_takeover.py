@@ -18,7 +18,7 @@ async def takeover_notes(org: Org, name: str, version: str | None, *, is_new: bo
         return []
     try:
         release = await org._access.call(lambda client: read_release(client, org.name, name, secrets))
-    except CplnError:  # each object is still compared with its declaration
+    except CplnError:  # Each object is still compared with its declaration.
         return []
     notes = []
     installed = str(release.chart.get("version"))

@@ -8,7 +8,7 @@ from cpln_components.kinds.arguments import Fields
 from cpln_components.kinds.base import Common, Text, WithStatus
 from cpln_components.kinds.gvc import Gvc, GvcObject
 
-if TYPE_CHECKING:  # `Workload` imports this class, and a program without volumes needs no model of one
+if TYPE_CHECKING:  # Imported only for types, so that a program without volumes never loads their models.
     from cpln_components.models.volumeset import VolumeSetSpec, VolumeSetStatus  # noqa: F401
 
 

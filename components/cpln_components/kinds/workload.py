@@ -224,7 +224,10 @@ def _check_unmanaged(fields: Fields, unmanaged: list[Any], only_in: object) -> N
 
 
 def _check_neighbours(fields: Fields, gvc: Gvc, used: list[object]) -> None:
-    """These are named without their org and GVC, so one from elsewhere would silently mean another."""
+    """Refuses an identity, secret or volume set from another org or GVC.
+
+    A workload names these without their org and GVC, so the name would silently mean a different object.
+    """
     for each in used:
         if isinstance(each, Object) and (each.org.name != gvc.org.name or each._gvc not in (None, gvc.name)):
             raise fields.mistake(f"it cannot use {each.link}, which is in another GVC or org.")

@@ -28,7 +28,9 @@ def _account_path(props: Json) -> str:
 
 
 class _Replaced(Provider):
-    """A resource that is made anew when one of `identity` changes, and is otherwise left as it is."""
+    """A resource that is replaced when an input named in `identity` changes, and is otherwise left
+    as it is.
+    """
 
     identity: tuple[str, ...]
 
@@ -121,7 +123,11 @@ class MembershipProvider(_Replaced, PartWriter):
 
 
 class KeyProvider(_Replaced):
-    """A key is shown once. Its description ends in a mark by which one whose reply was lost is found."""
+    """Creates and revokes a service account's key.
+
+    Control Plane shows a key only once. So its description ends in a mark, by which a key whose reply was
+    lost is found and revoked.
+    """
 
     identity = ("org", "account", "description", "rotation")
     secret_outputs: tuple[str, ...] = ("key",)
@@ -174,7 +180,7 @@ class KubeconfigProvider(KeyProvider):
     secret_outputs = ("key", "kubeconfig")
 
     def create(self, props: Json) -> CreateResult:
-        cluster = self._cluster(props)  # before there is a key to lose
+        cluster = self._cluster(props)  # Read the cluster first, so that a failure loses no key.
         made = super().create(props)
         return CreateResult(made.id, _with_kubeconfig(made.outs or {}, cluster))
 
@@ -184,7 +190,7 @@ class KubeconfigProvider(KeyProvider):
         try:
             return ReadResult(id_, _with_kubeconfig(props, self._cluster(props)))
         except NotFound:
-            return ReadResult(id_, props)  # the cluster is gone, and the key is still to be revoked
+            return ReadResult(id_, props)  # The cluster is gone, but the key must still be revoked.
 
     def _cluster(self, props: Json) -> Json:
         server = self.client.get(props["cluster"])["status"]["serverUrl"]

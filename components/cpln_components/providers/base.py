@@ -14,41 +14,45 @@ from cpln_components.errors import CplnError
 from cpln_components.models.values import Json
 
 IN_STATE = "inState"
-"""An input that says that the state has the resource. `check` takes it out, so it is never stored."""
+"""The input that says that the state has the resource. `check` removes it, so it is never stored."""
 
 
 @dataclass
 class Operation:
     """What the program has declared in this Pulumi operation, as each resource's `check` has seen it.
 
-    Pulumi deletes last. Whatever abandoned copies the state holds, nothing that is noted here is deleted.
+    Pulumi deletes last. Nothing that is noted here is deleted then, even if the state holds an abandoned copy
+    of it.
     """
 
     objects: dict[tuple[Any, ...], Json] = field(default_factory=dict)
-    """By `identity_of`."""
+    """The declared objects, keyed by `identity_of`."""
     parts: set[tuple[str, str]] = field(default_factory=set)
-    """Members, bindings, routes and settings: their object's link, and their key."""
+    """The declared members, bindings, routes and settings, each as its object's link and its key."""
     paths: set[str] = field(default_factory=set)
-    """Files, and the operator's accounts."""
+    """The paths of the declared files, images and operator accounts."""
     replacing: set[tuple[Any, ...]] = field(default_factory=set)
     """The objects that an edit replaces, which are deleted although they are declared."""
 
 
 def identity_of(props: Json) -> tuple[Any, ...]:
-    """Names an object without loading its kind's model, as its link would."""
+    """A key that identifies an object. Unlike its link, it needs no import of the kind's model."""
     body = props["object"]
     return props["org"], body["kind"], body.get("gvc"), body["name"]
 
 
 class Provider(ResourceProvider):
-    """Holds nothing when it is pickled: settings arrive in `configure`, and CPLN_TOKEN is never saved."""
+    """The base of all providers.
+
+    Pickled into state, it holds nothing: its settings arrive in `configure`, so CPLN_TOKEN is never saved.
+    """
 
     serialize_as_secret_always = False
     session: Session
     operation: Operation
 
     def configure(self, req: ConfigureRequest) -> None:
-        sys.tracebacklimit = 0  # the host prints whatever a provider raises
+        sys.tracebacklimit = 0  # The host prints whatever a provider raises.
         if not hasattr(Provider, "session"):
             settings = {name: req.config.get(f"cpln:{name}") for name in ("token", "endpoint", "profile")}
             Provider.operation, Provider.session = Operation(), Session(**settings)
@@ -59,7 +63,10 @@ class Provider(ResourceProvider):
         return self.session.client
 
     def check(self, _olds: Json, news: Json) -> CheckResult:
-        """Runs for unchanged resources too, and at preview, where there may be no credentials."""
+        """Records what the resource declares, and runs `precheck`.
+
+        Pulumi calls this for unchanged resources too, and at preview, where there may be no credentials.
+        """
         inputs = {name: value for name, value in news.items() if name != IN_STATE}
         self.note_declared(news := plain(news))
         try:
@@ -75,7 +82,10 @@ class Provider(ResourceProvider):
         """Records in `operation` what the resource declares."""
 
     def precheck(self, olds: Json, news: Json) -> None:
-        """Raises what the write would, which checks it all again. `olds` is empty before a create."""
+        """Raises early what the write would raise.
+
+        The write checks it all again. `olds` is empty before a create.
+        """
 
 
 def changed(olds: Json, news: Json, *names: str) -> list[str]:
@@ -83,5 +93,5 @@ def changed(olds: Json, news: Json, *names: str) -> list[str]:
 
 
 def say(message: str) -> None:
-    """Pulumi shows a provider's standard error among its diagnostics."""
+    """Prints a message to standard error, which Pulumi shows among its diagnostics."""
     print(message, file=sys.stderr, flush=True)

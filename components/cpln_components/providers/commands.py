@@ -11,7 +11,10 @@ FAILED = ("failed", "cancelled")
 
 
 def send_command(client: Client, target: str, command: Json) -> str:
-    """Gives the command's path. It must not be carried out twice, so after a lost reply it is looked for."""
+    """Sends a command and returns its path.
+
+    It must not be carried out twice, so after a lost reply it is looked for before it is sent again.
+    """
     path = f"{target}/-command"
 
     def alike() -> set[str]:
@@ -34,7 +37,7 @@ def send_command(client: Client, target: str, command: Json) -> str:
 
 
 def wait_until(is_done: Callable[[], bool], timeout_s: float) -> bool:
-    """False if the time ran out."""
+    """Polls until `is_done` is true. Returns False if the time ran out."""
     return Retrying(
         retry=retry_if_not_result(bool),
         stop=stop_after_delay(timeout_s),

@@ -1,4 +1,4 @@
-"""What a database was first started with, which its files remember whatever the program says later."""
+"""Records what a database was first started with, since its files keep that whatever is declared later."""
 
 import secrets
 
@@ -32,7 +32,7 @@ class DatabaseProvider(Provider):
         return UpdateResult(_after_edit(_olds, _news))
 
     def _adopted_password(self, props: Json) -> str | None:
-        """That of a database which an earlier stack kept."""
+        """The password of a database that an earlier stack kept, or None if there is none."""
         try:
             live = self.client.find(f"{props['adoptFrom']}/-reveal") if props.get("adoptFrom") else None
         except NoCredentials:

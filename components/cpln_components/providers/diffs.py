@@ -9,7 +9,7 @@ from cpln_components.providers.properties import secret_properties
 
 
 def describe_edit(olds: Json, news: Json, properties: list[str]) -> None:
-    """Call it from `diff`, with the properties that differ.
+    """Tells the engine which fields an edit changes. Call it from `diff`, with the properties that differ.
 
     A secret is compared whole, so that not even its keys are shown.
     """
@@ -21,11 +21,11 @@ def describe_edit(olds: Json, news: Json, properties: list[str]) -> None:
     )
     names = edited_fields(old.get("object", {}), new.get("object", {}))
     names += [name for name in inputs if name != "object"]
-    if "retag" in properties:  # a refresh notes this among the outputs
+    if "retag" in properties:  # A refresh puts this among the outputs.
         names.append(f"tags.{OWNER_TAG}")
     describe_diff(edited_paths(old, new), names)
 
 
 def describe_file_edit(old: Json, new: Json) -> None:
-    """The same for the custom resource in a file, which never holds a secret."""
+    """Like `describe_edit`, for the custom resource in a file, which never holds a secret."""
     describe_diff(edited_paths(old, new, ("resource",)), edited_fields(old, new))

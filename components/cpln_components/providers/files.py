@@ -23,7 +23,10 @@ _NAMESPACE_HEADER = "# Written by cpln-components.\n"
 
 
 class FileProvider(Provider):
-    """`path` is `<namespace>/<kind>-<name>.yaml` below `folder`. The disk says what is due."""
+    """Writes a resource's file, `<namespace>/<kind>-<name>.yaml` below `folder`.
+
+    Its `diff` compares with what is on disk, so an edited or missing file is written again.
+    """
 
     def note_declared(self, news: Json) -> None:
         self.operation.paths.add(_on_disk(news))
@@ -50,7 +53,8 @@ class FileProvider(Provider):
         unknown = has_pending(news["resource"])
         folder = Path(news["folder"])
         current = not unknown and all(_read(folder / path) == text for path, text in _files(news).items())
-        current = current and not changed(_olds, _news, "owner", "resource")  # or the state would lag
+        # Even if the file is right, the state must catch up.
+        current = current and not changed(_olds, _news, "owner", "resource")
         return DiffResult(changes=not current or not _files(news).keys() <= _listed(folder))
 
     def create(self, props: Json) -> CreateResult:
@@ -78,14 +82,17 @@ class FileProvider(Provider):
             if not any(other.startswith(f"{path.parent}/") for other in listed - {namespace}):
                 listed.discard(namespace)
                 (folder / namespace).unlink(missing_ok=True)
-                with suppress(OSError):  # it holds someone else's files
+                with suppress(OSError):  # The folder stays if it holds someone else's files.
                     (folder / path.parent).rmdir()
             if (_read(folder / _INDEX) or "").startswith(kustomization.HEAD):
                 _list(folder, listed)
 
 
 def _files(props: Json) -> dict[str, str]:
-    """The resource's file and its namespace's. Pruning a namespace would delete all that is in it."""
+    """The texts of the resource's file and its namespace's, by path.
+
+    The namespace is marked never to be pruned, since that would delete all that is in it.
+    """
     annotations = {
         "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
         "argocd.argoproj.io/sync-wave": "-1",
@@ -100,7 +107,7 @@ def _files(props: Json) -> dict[str, str]:
 
 
 def _ordered(value: Any) -> Any:
-    """Pulumi hands over maps in no fixed order."""
+    """The value with its maps in a fixed order, because Pulumi hands them over in none."""
     if isinstance(value, list):
         return [_ordered(item) for item in value]
     if not isinstance(value, dict):

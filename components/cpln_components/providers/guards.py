@@ -9,9 +9,10 @@ from cpln_components.providers.base import Provider, changed, identity_of, say
 
 
 class GvcGuardProvider(Provider):
-    """Pulumi deletes it before its GVC's resource or file, even in a `destroy`, when no program runs.
+    """Stops a GVC from being deleted while it holds objects of others.
 
-    The operator would delete the GVC with all that is in it, so this fails while others have objects there.
+    The operator would delete the GVC with all that is in it. Pulumi deletes this guard before the GVC's
+    resource or file, even in a `destroy`, when no program runs. So the guard's delete fails first.
     """
 
     def note_declared(self, news: Json) -> None:

@@ -1,4 +1,4 @@
-"""Starting a job's run, and recording that it succeeded.
+"""Starts a job's run, and records that it succeeded.
 
 The program awaits the run between the two. Control Plane forgets old runs, so without the record a
 failure that it has forgotten would pass for a success.
@@ -17,7 +17,10 @@ from cpln_components.providers.commands import FAILED, send_command, wait_until
 from cpln_components.providers.snapshots import take_snapshots
 
 _TRIGGERS_TAG = "cpln-components/triggers"
-"""On the command of a job with `once`: a fingerprint of its triggers, by which it is found after a kill."""
+"""The tag on the command of a job with `once`.
+
+It holds a fingerprint of the triggers, by which the run is found again after an update was killed.
+"""
 
 
 class RunProvider(Provider):
@@ -84,11 +87,14 @@ class RunProvider(Provider):
         return {"command": path, "snapshots": snapshots or None, "firstSnapshots": first}
 
     def _stage(self, command: str) -> str | None:
-        """None for a command that Control Plane has forgotten."""
+        """A command's lifecycle stage, or None if Control Plane has forgotten it."""
         return (self.client.find(command) or {}).get("lifecycleStage")
 
     def _await_version(self, workload: str, location: str, timeout_s: float) -> None:
-        """A location that has not seen the new version yet would run the old image."""
+        """Waits until the location has the workload's current version.
+
+        Before that it would run the old image.
+        """
         version = self.client.get(workload)["version"]
 
         def seen() -> bool:
@@ -103,7 +109,7 @@ class RunProvider(Provider):
 
 
 def _fingerprint(triggers: object) -> str:
-    """It is stored only as a secret, or salted."""
+    """A digest of the triggers. They may be secret, so it is stored only as a secret, or salted."""
     return digest(triggers)
 
 

@@ -10,11 +10,14 @@ INPUTS = (
     *("org", "owner", "object", "data", "keep", "adopt", "allowReplace", "allowDelete"),
     *("shared", "unmanaged", "secretRevisions", "waivers", "derivedFor"),
 )
-"""The inputs whose change is an update. The others only inform a write that is due anyway."""
+"""The inputs whose change causes an update. The others only inform a write that is due anyway."""
 
 
 class ObjectProvider(Provider):
-    """Each method loads `steps` only once it has work: an update with no change never loads the models."""
+    """Creates, updates, reads and deletes an object.
+
+    Each method imports `steps` only once it has work, so an update with no change never loads the models.
+    """
 
     def note_declared(self, news: Json) -> None:
         self.operation.objects[identity_of(news)] = news["object"]
@@ -27,7 +30,7 @@ class ObjectProvider(Provider):
 
     def diff(self, _id: str, _olds: Json, _news: Json) -> DiffResult:
         fields = changed(_olds, _news, *INPUTS, "retag")
-        if _news.get("rolledBack"):  # the live object is no longer the one in state
+        if _news.get("rolledBack"):  # The live object is no longer the one in state.
             fields.append("rolledBack")
         if not fields:
             return DiffResult(changes=False)

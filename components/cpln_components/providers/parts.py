@@ -22,7 +22,7 @@ _INPUTS = ("org", "owner", "object", "adopt", "waivers")
 
 
 class PartWriter(Provider):
-    """Adds parts to a shared object and takes them out, under the object's version."""
+    """Adds parts to a shared object and removes them. Each PATCH carries the version, so no write is lost."""
 
     def contribute(self, org: str, path: str, own: parts.Parts, formerly: Collection[str] = ()) -> None:
         """Adds `own`, and drops those of `formerly` that nothing in this update declares."""
@@ -54,7 +54,10 @@ class PartWriter(Provider):
 
 
 class PartProvider(PartWriter):
-    """`object` is the target's kind and name, with only the parts to add."""
+    """The provider of a part.
+
+    Its input `object` has the target's kind and name, and only the parts to add.
+    """
 
     def note_declared(self, news: Json) -> None:
         new = desired_of(news)
@@ -63,7 +66,7 @@ class PartProvider(PartWriter):
     def precheck(self, olds: Json, news: Json) -> None:
         new = desired_of(news)
         if olds.get("object") == news["object"] or not (live := self.client.find(new.path)):
-            return  # the target may be made earlier in this update
+            return  # The target may be created earlier in this update.
         _check_free(new, live, _own_parts(olds, new))
         if (owner := Owner.of(live)) and owner.stack != news["owner"]:
             check_shared(new.title, live)
@@ -107,7 +110,7 @@ class PartProvider(PartWriter):
 
 
 class HandedOverProvider(PartWriter):
-    """Takes the place in state of a part's resource, and leaves those of its parts that are `spared`."""
+    """Takes the place of a part's resource in state, and removes its parts except those in `spared`."""
 
     def diff(self, _id: str, _olds: Json, _news: Json) -> DiffResult:
         return DiffResult(changes="object" in _olds)

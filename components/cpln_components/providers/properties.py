@@ -1,6 +1,6 @@
-"""The properties that an object has in state on the api route, to and from what they mean.
+"""Converts an object to and from the properties that it has in state on the api route.
 
-A secret's data is apart from `object`, as JSON text, so that all of it is one Pulumi secret.
+A secret's data is stored apart from `object`, as JSON text, so that all of it is one Pulumi secret.
 """
 
 import json
@@ -30,7 +30,7 @@ def desired_of(props: Json) -> Desired:
 
 
 def claimant_of(props: Json, stored: Json | None = None, live: Json | None = None) -> Claimant:
-    """`stored` are the resource's outputs in state, if it has any."""
+    """The stack's claim to an object. `stored` are the resource's outputs in state, if it has any."""
     return Claimant(
         props["owner"],
         "api",
@@ -55,5 +55,5 @@ def secret_properties(kind: str) -> list[tuple[str, ...]]:
 
 
 def encrypted(props: Json) -> Json:
-    """Properties as `read` returns them. A secret field is secret whoever wrote it."""
+    """The properties as `read` returns them, with every secret field marked as secret, whoever wrote it."""
     return dict(with_secrets(props, secret_properties(props["object"]["kind"]), marked_secret))

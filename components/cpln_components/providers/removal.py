@@ -27,7 +27,7 @@ _VANISH_LATER = ("workload", "volumeset")
 def remove(session: Session, operation: Operation, props: Json) -> None:
     state, identity = desired_of(props), identity_of(props)
     needless = _is_needless(operation, props)
-    if state.keep and not needless:  # it stays whatever is live, so this takes no credentials
+    if state.keep and not needless:  # A kept object stays whatever is live, so this needs no credentials.
         live: Json | None = Owner(props["owner"], props["holder"]).tagging({"id": props["objectId"]})
     else:
         live = session.client.find(state.path)
@@ -49,7 +49,8 @@ def remove(session: Session, operation: Operation, props: Json) -> None:
             delete_and_wait(session.client, state)
         case Delete():
             _delete(session.client, state)
-            # Pulumi ends each round of deletions before the next, so one step that waits holds up the GVC's.
+            # Pulumi finishes each round of deletions before the next. So it is enough for one step to wait,
+            # to hold back the GVC's deletion.
             if state.kind.name in _VANISH_LATER:
                 session.vanishing.watch(session.client, state.path)
 
@@ -62,7 +63,7 @@ def contents_of(session: Session, org: str, gvc: str) -> tuple[list[Json], list[
         try:
             items += [{**item, "kind": kind.name, "gvc": gvc} for item in session.client.list(collection)]
         except NotFound:
-            return [], []  # the GVC is gone already
+            return [], []  # The GVC is gone already.
         except ApiError as error:
             if error.status != 403:
                 raise

@@ -21,10 +21,10 @@ _INPUTS = ("org", "object", "keep", "adopt", "waivers")
 
 
 class SettingsProvider(Provider):
-    """A setting is the description, one tag or one field of `spec`.
+    """Changes single settings of an object: its description, one tag, or one field of `spec`.
 
-    The output `earlier` maps each to a list of the value that it had before, empty if it had none. It gets
-    that value back when it is no longer declared.
+    The output `earlier` maps each setting to the value that it had before, in a list that is empty if it had
+    none. A setting gets that value back when it is no longer declared.
     """
 
     def note_declared(self, news: Json) -> None:
@@ -99,7 +99,9 @@ class SettingsProvider(Provider):
 
 
 def _patch(desired: Desired, live: Json, wanted: Json) -> Json:
-    """Names only the settings that change, because the server refuses `authConfig` from most callers."""
+    """A PATCH with only the settings that change, because the server refuses `authConfig` from most
+    callers.
+    """
     now, patch = dict(_settings(live)), Json()
     head = {key: value for key, value in desired.body.items() if key in ("kind", "name", "provider")}
     for key, value in wanted.items():

@@ -17,7 +17,10 @@ _LONGEST_JOB_NAME = 36
 
 
 def take_snapshots(client: Client, job: str, volume_sets: Sequence[str], timeout_s: float) -> list[Json]:
-    """One of each volume, under one name. It returns when all are complete, and raises if one is not."""
+    """Takes a snapshot of each volume, all under one name.
+
+    Returns when all are complete, and raises otherwise.
+    """
     name = f"before-{job.rpartition('/')[2][:_LONGEST_JOB_NAME]}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
     deadline = time.monotonic() + timeout_s
     try:
@@ -35,7 +38,7 @@ def take_snapshots(client: Client, job: str, volume_sets: Sequence[str], timeout
         raise CplnError(
             f"The job {job} was not run, because its snapshot could not be taken. {error}"
         ) from None
-    if taken:  # a rollout may fail after the job has succeeded
+    if taken:  # Say so now, because a rollout may fail after the job has succeeded.
         say(f"The snapshot {name} has the data from before the run of {job}.")
     return taken
 

@@ -22,7 +22,7 @@ from cpln_components.providers.writing import Write, decided
 
 def precheck(session: Session, olds: Json, news: Json) -> None:
     new = desired_of(news)
-    if olds:  # the state stands for the object, so that an edit costs no call
+    if olds:  # The state stands in for the live object, so that an edit costs no call.
         tag = Owner(news["owner"], "api", keep=bool(olds.get("keep")))
         stored = Found(tag.tagging(olds["object"]))
         if isinstance(
@@ -32,13 +32,13 @@ def precheck(session: Session, olds: Json, news: Json) -> None:
     elif live := session.listed(new.collection).get(new.body["name"]):
         claimant = replace(claimant_of(news), recorded=Owner.read(news.get(IN_STATE)))
         decision = decided(session.client, new, live, claimant)
-        # Pulumi means to create what its state has, and what is still there.
+        # Pulumi means to create an object that is in its state and still exists, as for --replace.
         if isinstance(decision, Update) and claimant.recorded and claimant.holds(Owner.of(live)):
             raise CplnError(refuse_forced_replace(new.title).reason)
 
 
 def diff(olds: Json, news: Json, fields: list[str]) -> DiffResult:
-    """`fields` are the properties that are not the same to the letter."""
+    """Whether an edit is a change or a replacement. `fields` are the properties that differ in any way."""
     old, new = desired_of(olds), desired_of(news)
     if immutable_change(new.org, old.body, new.body):
         return DiffResult(changes=True, replaces=["object"], delete_before_replace=True)
@@ -67,7 +67,10 @@ def update(client: Client, olds: Json | None, news: Json) -> Json:
 
 
 def read(session: Session, props: Json) -> Json | None:
-    """Takes only real differences into the properties. The holder and `keep` never change here."""
+    """The properties after a refresh, or None if the object is gone.
+
+    Only real differences are taken from the live object, and the holder and `keep` never change here.
+    """
     state = desired_of(props)
     listed = {} if hides_data(state.body) else session.listed(state.collection)
     # A list shows only what the caller may view, so absence from it proves nothing.
@@ -88,10 +91,11 @@ def _observed(live: Json) -> Json:
 
 
 def _fingerprint(desired: Desired, live: Json) -> str:
-    """Of a declaration and what the server stored for it, so that a default that we don't know is no drift.
+    """A digest of a declaration together with what the server stored for it.
 
-    It covers the declaration because a refresh can change that: the pair then stands for nothing.
+    While it stays the same, a server default that the models don't know is not drift. It covers the
+    declaration too, because a refresh can change that, and the earlier match then proves nothing.
     """
     if hides_data(live) or desired.secrets or replace(desired, body=live).secrets:
-        return ""  # a short value could be guessed from it
+        return ""  # A short secret could be guessed from a digest.
     return digest(desired.body, minimal(desired.own_view(live), org=desired.org))

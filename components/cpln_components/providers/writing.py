@@ -1,4 +1,4 @@
-"""One create or update. Each attempt starts from what is there, so it is safe after a lost reply."""
+"""One create or update. Each attempt starts from the live object, so it is safe after a lost reply."""
 
 import secrets
 from dataclasses import replace
@@ -58,7 +58,7 @@ class Write:
         self._redeploy = {REDEPLOY_TAG: timestamp()} if needs_redeploy(*revisions) else {}
 
     def run(self) -> Json:
-        """The object as stored."""
+        """Does the write, with retries, and returns the object as Control Plane stored it."""
         title, hidden = self.desired.title, self.desired.secrets
         try:
             return self.client.retry(self._attempt, also=lambda error: error.status == 409)
@@ -76,7 +76,8 @@ class Write:
         if self._posted and Owner.of(live) == self.owner:
             if self.desired.kind.name != "agent" or self.bootstrap:
                 return live
-            self.client.delete(self.desired.path)  # ours, and useless without the reply that was lost
+            # The agent is ours, and is useless without the reply that was lost.
+            self.client.delete(self.desired.path)
             return self._create()
         return self._write_over(live)
 
@@ -85,7 +86,8 @@ class Write:
         if isinstance(decided(self.client, self.desired, live, claimant), Replace):
             delete_and_wait(self.client, self.desired)
             return self._create()
-        # Data cannot be compared without revealing it, so it is sent unless it is known to be there.
+        # A secret's data cannot be compared without revealing it, so it is sent unless it is known to be
+        # there already.
         same_data = self.olds is not None and self.olds.get("data") == self.news.get("data")
         return self._update(live, send_data=claimant.holds(Owner.of(live)) and not same_data)
 
@@ -121,7 +123,8 @@ class Write:
         elif self._redeploy or Owner.of(live) not in (self.owner, self._stored_owner):
             patch = {"tags": {OWNER_TAG: str(self.owner), **self._redeploy}}
         else:
-            return live  # a new tag would redeploy a workload, so the stack's id waits for a real write
+            # A new tag would redeploy a workload, so the stack's id is added only with a real write.
+            return live
         try:
             reply = self.client.send_once(
                 "PATCH", desired.path, patch | {"id": live["id"], "version": live["version"]}

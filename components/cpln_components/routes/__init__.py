@@ -1,1 +1,1 @@
-"""How objects reach an org: one model in, one Pulumi resource out."""
+"""The routes by which objects reach an org. Each turns one model into one Pulumi resource."""

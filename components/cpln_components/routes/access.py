@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class Access:
-    """One for each token in a program."""
+    """The client and the provider for one token. A program has one `Access` for each token."""
 
     def __init__(self, token_key: str | None) -> None:
         config = pulumi.runtime.get_config
@@ -48,14 +48,16 @@ class Access:
 
     @cached_property
     def client(self) -> Client | None:
-        """None without credentials, and under Pulumi's mocks."""
+        """The API client, or None without credentials or under Pulumi's mocks."""
         try:
             return None if program().mocked else self.session.client
         except NoCredentials:
             return None
 
     def require(self, needed_for: str) -> None:
-        """Fails an update once and early, where each provider call would fail by itself."""
+        """Raises if an update has no credentials, so that it fails once and early instead of in every
+        provider call.
+        """
         if program().applying:
             try:
                 self.session.credentials  # noqa: B018
@@ -77,7 +79,10 @@ class Access:
 
     @cached_property
     def provider(self) -> pulumi.ProviderResource:
-        """Explicit, so that it works with default providers disabled and holds only these settings."""
+        """The provider of the dynamic resources.
+
+        It is explicit, so that it works with default providers disabled and holds only these settings.
+        """
         if warning := toolchain_warning(pulumi.get_root_directory()):
             program().warn_once(warning)
         settings: dict[str, Any] = {f"cpln:{name}": value for name, value in self._settings.items() if value}

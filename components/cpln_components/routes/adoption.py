@@ -14,7 +14,10 @@ from cpln_components.routes.program import program, task_per_run
 
 
 async def announce_adoption(access: Access, declaration: Declaration, component: pulumi.Resource) -> None:
-    """For an object with adopt=True. One that is in the stack's state, or does not exist, is no adoption."""
+    """Announces that an object with adopt=True is being adopted.
+
+    One that is in the stack's state already, or does not exist, is not announced.
+    """
     if earlier_object(declaration.kind, declaration.state_name):
         return
     if live := await _live(access, declaration):

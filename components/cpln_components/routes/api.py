@@ -36,7 +36,10 @@ class ApiRoute(OrgRoute):
         needs: Prerequisites,
         handed_over: Awaitable[str | None] | None = None,
     ) -> Registration:
-        """`handed_over` gives the owner tag of an object that another route has released to this one."""
+        """Registers the object's dynamic resource.
+
+        `handed_over` gives the owner tag of an object that another route has released to this one.
+        """
         self.access.require(f"{declaration.title}, which goes through the API")
         life, kind = declaration.lifecycle, declaration.kind
         earlier = earlier_object(kind, declaration.state_name, "api")
@@ -115,5 +118,5 @@ class ApiRoute(OrgRoute):
 
 
 def always_exists(body: Json) -> bool:
-    """The org and built-in locations can only be adjusted."""
+    """Whether the object is the org or a built-in location, which can only be adjusted."""
     return bool(body["kind"] == "org" or (body["kind"] == "location" and body["provider"] != "byok"))

@@ -28,7 +28,10 @@ from cpln_components.routes.program import in_thread, program, task_per_run
 
 
 async def look_up(access: Access, declaration: Declaration) -> Lookup:
-    """The object as this run first saw it. A list may leave objects out, so a miss in it is checked."""
+    """The live object as this run first saw it.
+
+    A list may leave objects out, so one that is missing from the list is asked for by itself.
+    """
     kind, org = declaration.kind, declaration.org
     collection = kind.collection(org, declaration.gvc)
     listed = await access.listed(collection)
@@ -68,7 +71,7 @@ async def decide(
         except ApiError as error:
             if error.status != 403 or program().applying:
                 raise
-            return Update()  # a preview's token need not reveal; the update compares
+            return Update()  # A preview's token may lack `reveal`. The update compares the data.
     decision = decide_write(desired, live, claimant)
     if not isinstance(decision, Refuse):
         return decision
@@ -94,7 +97,10 @@ def guard_gvc(access: Access, gvc: Declaration, parent: pulumi.Resource, resourc
 
 
 async def check_nothing_kept_inside(access: Access, gvc: Declaration, live: Lookup) -> None:
-    """The operator deletes a GVC with all that is in it, so look when one stops being kept."""
+    """Refuses to stop keeping a GVC that holds kept or unowned objects which the program does not declare.
+
+    The operator deletes a GVC with all that is in it.
+    """
     if gvc.kind.name != "gvc" or gvc.lifecycle.keep or not isinstance(live, Found):
         return
     if (before := Owner.of(live.body)) is not None and not before.keep:
@@ -112,7 +118,10 @@ async def check_nothing_kept_inside(access: Access, gvc: Declaration, live: Look
 
 
 async def warn_if_gvc_may_go(access: Access, declaration: Declaration) -> None:
-    """`keep` cannot protect an object from another stack's deleting its GVC through the operator."""
+    """Warns if a kept object is in another stack's GVC that is not kept.
+
+    `keep` cannot protect the object when that stack deletes the GVC through the operator.
+    """
     if not declaration.lifecycle.keep or not declaration.gvc:
         return
     if KINDS["gvc"].link(declaration.org, declaration.gvc) in declarations():

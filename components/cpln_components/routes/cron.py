@@ -17,7 +17,10 @@ def is_cron(body: Json) -> bool:
 
 
 def require_token(access: Access, declaration: Declaration) -> None:
-    """Unlike other needs for a token, this one fails a preview too: the route by itself asks for none."""
+    """Raises if there is no token for a cron workload.
+
+    Unlike other needs for a token, this one fails a preview too, because the route by itself asks for none.
+    """
     if access.client is None and not program().mocked:
         raise CplnError(
             f"{declaration.title} is a cron workload, and goes through the API: {WHY}, and then no resource "
@@ -27,9 +30,12 @@ def require_token(access: Access, declaration: Declaration) -> None:
 
 
 def check_not_cron(declaration: Declaration, body: Json, live: Lookup) -> None:
-    """For an object that the operator is to sync. Its type may have come from an Output, or been edited."""
+    """Refuses to hand the operator a workload that is, or was, a cron workload.
+
+    Its type may have come from an Output, or been edited.
+    """
     if is_cron(declaration.given):
-        return  # it is on its way from the files route to the API
+        return  # It is on its way from the files route to the API.
     if (
         isinstance(live, Found)
         and is_cron(live.body)

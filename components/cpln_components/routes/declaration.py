@@ -38,11 +38,11 @@ class Declaration:
     noun: str = ""
     """What the checks call it, where that is not its kind."""
     checks: list[Callable[[Resource], Awaitable[None]]] = field(default_factory=list)
-    """Each gets the model with its Outputs' values. Nothing is written before they pass."""
+    """Checks that get the model once its Outputs have resolved. Nothing is written before they pass."""
 
     @cached_property
     def given(self) -> Json:
-        """In the API's spelling, with Outputs in place."""
+        """The object in the API's spelling, with its Outputs still in place."""
         return dict(to_api(self.model))
 
     @property
@@ -120,7 +120,8 @@ class Declaration:
         try:
             model = parse(result.value, secret_paths=result.secret_paths, partial=self.partial)
         except InvalidObject as strictly:
-            # What the program gave as `extra` is an unknown field by now. What an Output gave must be known.
+            # By now, what the program gave under `extra` looks like an unknown field, and must be let
+            # through. Unknown fields that came from an Output are still faults.
             faults += [each for each in strictly.faults if _is_inside(each.path, result.output_paths)]
             try:
                 model = parse(

@@ -26,17 +26,22 @@ _KIND_OF_COMPONENT = {COMPONENT + kind.title: kind for kind in KINDS.values()}
 
 
 def earlier_selves(name: str, parent: pulumi.Resource | None, type_: str) -> list[Any]:
-    """Aliases for the child of one of our components, so that a new parent above that changes nothing."""
+    """Aliases for the child of one of our components, so that giving the component a new parent changes
+    nothing.
+    """
     if parent is None:
         return []
     key = (name, parent.pulumi_resource_type, type_)
     _registered()[key] += 1
     found = last_state().find(*key)
-    if not found or key[1] in _KIND_OF_COMPONENT:  # an object is declared once, so its name is enough
+    if not found or key[1] in _KIND_OF_COMPONENT:  # An object is declared only once, so its name is enough.
         return [each.urn for each in found]
 
     async def unless_ambiguous() -> Any:
-        """Keys and parts may have namesakes under other parents. Pulumi passes over an unknown alias."""
+        """The earlier URN, or `UNKNOWN`, which Pulumi ignores, if it is ambiguous.
+
+        Keys and parts may have namesakes under other parents.
+        """
         return found[0].urn if _registered()[key] == len(found) == 1 else UNKNOWN
 
     return [output_of(unless_ambiguous())]
@@ -54,9 +59,10 @@ def _registered() -> Counter[tuple[str, ...]]:
 
 @task_per_run
 async def stack_id(provider: pulumi.ProviderResource) -> Any:
-    """Tells this stack from one of the same name in another backend. Unknown in its first preview.
+    """An id that tells this stack from one of the same name in another backend.
 
-    Pulumi gives a provider a random id, and stores it before the provider writes anything.
+    It is unknown in the stack's first preview. It comes from the provider's id, which Pulumi chooses at
+    random and stores before the provider writes anything.
     """
     provider_id = await value_of(provider.id)
     return digest(provider_id)[:8] if provider_id and provider_id is not UNKNOWN else UNKNOWN
@@ -68,7 +74,7 @@ class EarlierObject:
 
     kind: Kind
     route: str
-    """As in the owner tag."""
+    """The route's name as the owner tag spells it: `api`, `k8s` or `files`."""
     stored: StoredResource
 
     @property
@@ -82,7 +88,7 @@ class EarlierObject:
 
     @cached_property
     def owner(self) -> Owner | None:
-        """None for the org and built-in locations, which have no owner."""
+        """The recorded owner tag. It is None for the org and built-in locations, which have no owner."""
         if self.route != "api":
             return Owner.read(self.annotations.get(OWNER_TAG))
         stack, holder, keep, shared = map(self.stored.output, ("owner", "holder", "keep", "shared"))
@@ -90,7 +96,7 @@ class EarlierObject:
 
     @cached_property
     def metadata(self) -> Json:
-        """Of its custom resource."""
+        """The metadata of the object's custom resource."""
         return self.stored.output(*self._resource_at, "metadata") or {}
 
     @cached_property
@@ -99,7 +105,7 @@ class EarlierObject:
 
     @cached_property
     def body(self) -> Json:
-        """Without a secret's data."""
+        """The object in the API's spelling, without a secret's data."""
         if self.route == "api":
             return dict(self.stored.output("object"))
         resource = self.stored.output(*self._resource_at)
@@ -126,7 +132,7 @@ class EarlierObject:
 
     @property
     def derived_for(self) -> str | None:
-        """Recorded only for what is kept."""
+        """The link of the workload that the object was derived for. It is recorded only for a kept object."""
         link: str | None = self.stored.output("derivedFor") or self.annotations.get(DERIVED_FOR)
         return link
 

@@ -26,7 +26,7 @@ async def failing_as_a_step(
     except CplnError as error:
         if error is program().failures or not program().applying:
             raise
-        # It also fails the program's end, since --target would pass over the step.
+        # The error also fails the program's end, since --target would skip the step.
         program().failures.messages[str(error)] = None
         name, options = resource.pulumi_resource_name, pulumi.ResourceOptions(parent=parent)
         resource.failure = access.resource(FailureProvider, "Failure", name, {"message": str(error)}, options)

@@ -36,7 +36,8 @@ class FilesRoute(OrgRoute):
         if not isinstance(folder, str | os.PathLike):
             raise CplnError(f"Org.files takes a folder's path, not a {type(folder).__name__}.")
         self.access = access
-        self.folder = Path(os.path.relpath(folder)).as_posix()  # the same in every checkout
+        # A relative path is the same in every checkout.
+        self.folder = Path(os.path.relpath(folder)).as_posix()
         self.namespace = checked_namespace(namespace)
 
     def place(self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites) -> Registration:
@@ -93,7 +94,8 @@ class FilesRoute(OrgRoute):
             recorded=earlier.owner if earlier else None,
         )
         if earlier and earlier.owner and not isinstance(live, Found | Absent):
-            live = Found(earlier.owner.tagging(earlier.body))  # what the last update wrote has to do
+            # Without a token, go by what the last update wrote.
+            live = Found(earlier.owner.tagging(earlier.body))
         await decide(self.access, desired, live, claimant)
         await check_nothing_kept_inside(self.access, declaration, await looked_up)
         current = live.body if isinstance(live, Found) else earlier.body if earlier else None
@@ -113,7 +115,11 @@ class FilesRoute(OrgRoute):
     def _place_cron(
         self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites
     ) -> Registration:
-        """One that is still a file leaves the folder only once pruning its resource would not delete it."""
+        """Places a cron workload on the api route.
+
+        One that is still a file leaves the folder only once it is marked as kept, so that pruning its
+        resource cannot delete it.
+        """
         cron.require_token(self.access, declaration)
         earlier, client = (
             earlier_object(declaration.kind, declaration.state_name, "files"),
@@ -138,7 +144,10 @@ class FilesRoute(OrgRoute):
         return ApiRoute(self.access).place(declaration, parent, needs, program().task(handed_over()))
 
     async def _check_synced(self, workload: Declaration) -> None:
-        """The API cannot make a workload before the files that it builds on have been synced."""
+        """Fails the update if a cron workload needs an object whose file has not been synced yet.
+
+        The API cannot create the workload before that.
+        """
         links = [workload.kind.collection(workload.org, workload.gvc).rpartition("/")[0]]
         links += [
             link.full(workload.org) for _, link in workload.links if link.kind in ("identity", "volumeset")

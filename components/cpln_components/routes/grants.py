@@ -40,7 +40,10 @@ async def keep_earlier_grants(policy: Declaration, registration: Registration) -
         return
 
     async def grant(secrets: set[str], identities: set[str]) -> None:
-        """These besides what is declared, which keeps its spelling so that a refresh finds no difference."""
+        """Sets the policy to what is declared plus these secrets and identities.
+
+        The declared part keeps its spelling, so that a refresh finds no difference.
+        """
         fields: Json = {"targetLinks": [*wanted.get("targetLinks", ()), *sorted(secrets)]}
         if former:
             fields["bindings"] = [
@@ -65,9 +68,10 @@ def _targets(policy: Json) -> set[str]:
 
 
 def _workload_in_state(org: str, link: str) -> Json:
-    """Empty for a new one. After a failed update it is older than its policy.
+    """The workload as the state has it, or an empty dict for a new one.
 
-    One that can be rolled back has the spec that it would go back to, and may be running already.
+    After a failed update it is older than its policy. A workload that can be rolled back is given the spec
+    that it would go back to, which may be running already.
     """
     name = parse_link(link)
     state_name = f"{org}/{name.gvc}/{name.name}"
@@ -87,7 +91,7 @@ def _used_before(org: str, workload: Json, targets: set[str]) -> set[str]:
     mentioned = {
         f"//secret/{each}" for each in re.findall(r"cpln://secret/([-a-z0-9]+)", json.dumps(workload))
     }
-    if mentioned - targets:  # only then is it worth reading the whole model
+    if mentioned - targets:  # Only then is it worth reading the whole model.
         with suppress(CplnError):
             return secrets_named(workload, org)
     return set()

@@ -23,7 +23,7 @@ class LastReady:
     spec: Json
     """The workload's spec in the last update whose rollouts and jobs all succeeded."""
     rolled_back: bool = False
-    """Whether the workload may have been given this spec since, so that the state's is not the live one."""
+    """Whether the workload may have been rolled back to this spec, so that the spec in state is not live."""
 
 
 def last_ready(state_name: str) -> LastReady | None:
@@ -48,7 +48,10 @@ def was_rolled_back(declaration: Declaration) -> bool:
 
 
 def undone_changes(declaration: Declaration, body: Json) -> list[str]:
-    """What a rollback took back and `body` still declares. The state has it already, so Pulumi sees none."""
+    """The changes that a rollback undid and that `body` still declares.
+
+    The state has them already, so Pulumi sees no difference by itself.
+    """
     record = last_ready(declaration.state_name) if was_rolled_back(declaration) else None
     if record is None or has_pending(body):
         return []

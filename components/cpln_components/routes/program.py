@@ -19,13 +19,13 @@ from cpln_components.errors import CplnError
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Pulumi's own calls fill the default pool, and each blocks until its resource is made.
+# A pool of our own, because Pulumi's calls fill the default one, each blocking until its resource is made.
 _THREADS = ThreadPoolExecutor(32, thread_name_prefix="cpln")
 _MOST_FAILURES_SHOWN = 20
 
 
 class Failures(CplnError):
-    """Pulumi prints the first error alone, so all of a run's are gathered in one."""
+    """All the errors of a run, gathered in one because Pulumi prints only the first."""
 
     def __init__(self) -> None:
         self.messages: dict[str, None] = {}
@@ -40,7 +40,7 @@ class Failures(CplnError):
 class Program:
     def __init__(self) -> None:
         self.mocked = is_mocked()
-        """Under Pulumi's mocks no cluster or API is called."""
+        """Whether the program runs under Pulumi's mocks, where no cluster or API is called."""
         self.failures = Failures()
         self._failed_steps = failed_steps()
         self._warned: set[str] = set()
@@ -51,7 +51,7 @@ class Program:
 
     @property
     def stack(self) -> str:
-        """The name in owner tags. The config `cpln:owner` carries it over a rename."""
+        """The stack's name in owner tags. The config `cpln:owner` keeps it the same after a rename."""
         name = pulumi.runtime.get_config("cpln:owner") or f"{pulumi.get_project()}/{pulumi.get_stack()}"
         if not re.fullmatch(r"[^:/\s]+/[^:/\s]+", name):
             raise CplnError(f"The config cpln:owner is {name!r}. Write it as PROJECT/STACK.")
@@ -76,11 +76,14 @@ class Program:
         return asyncio.ensure_future(gathering())
 
     async def stop_if_incomplete(self) -> None:
-        """With --continue-on-error Pulumi would go on to delete what a skipped workload still uses."""
+        """Raises if any step has failed, so that Pulumi deletes nothing.
+
+        With --continue-on-error it would otherwise delete what a skipped workload still uses.
+        """
         if not self._failed_steps and not self.failures.messages:
             return
         message = "Nothing was deleted, because a part of the update failed."
-        if self.applying and not self._failed_steps:  # the engine passed over the step of a failed wait
+        if self.applying and not self._failed_steps:  # The engine skipped the step of a failed wait.
             message += (
                 " If this is a destroy or a refresh, run it again without --run-program: it then waits for "
                 "nothing."
@@ -122,7 +125,10 @@ async def ticks(timeout_s: float, *, longest_s: float = 2) -> AsyncIterator[floa
 
 
 async def wait_out(obstacle: Callable[[], Awaitable[str | None]], what: str, timeout_s: float) -> None:
-    """Asks until nothing is in the way. A long wait says why, and a timeout gives the last reason."""
+    """Polls `obstacle` until it returns None.
+
+    A long wait logs the reason, and a timeout raises with the last one.
+    """
     reason, told = None, False
     async for passed in ticks(timeout_s):
         if (reason := await obstacle()) is None:

@@ -18,7 +18,7 @@ _CLOUDS = ("aws", "gcp", "azure")
 
 
 async def await_ready(access: Access, declaration: Declaration, shown_on: pulumi.Resource) -> None:
-    """A workload's progress appears beside `shown_on`."""
+    """Waits until an object is ready. A workload's progress appears beside the resource `shown_on`."""
     if declaration.kind.name == "workload":
         await await_rollout(access, declaration, shown_on)
     else:
@@ -50,7 +50,10 @@ async def _identity(access: Access, declaration: Declaration) -> Obstacle:
 
 
 def unusable(identity: Json) -> str | None:
-    """Why an identity cannot act in its clouds yet. Control Plane takes a bad binding, and fails later."""
+    """Why an identity cannot act in its clouds yet, or None.
+
+    Control Plane accepts a bad binding at first, and reports the failure later.
+    """
     statuses = {
         cloud: (identity.get("status") or {}).get(cloud) or {} for cloud in _CLOUDS if identity.get(cloud)
     }

@@ -74,7 +74,7 @@ class Removals:
             raise CplnError(decision.reason)
 
     async def _release_if_needless(self, derived: EarlierObject) -> None:
-        """Derived access goes when its need goes, even if its workload is kept."""
+        """Lets a kept, derived identity or policy be deleted once its workload no longer needs it."""
         if (workload := declarations().get(derived.derived_for or "")) is None:
             return
         applying = program().applying
@@ -95,7 +95,7 @@ class Removals:
 
 @per_run
 def removals_in(org: str) -> Removals:
-    program()  # its step comes first, so that nothing is released after a failure
+    program()  # The program's own step must come first, so that nothing is released after a failure.
     removals = Removals(org)
     before_deletes(removals.judge)
     return removals

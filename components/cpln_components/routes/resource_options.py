@@ -33,7 +33,10 @@ _STEP = re.compile(r'\["((?:[^"\\]|\\.)*)"\]|\[(\d+|\*)\]|([^.\[]+)')
 
 
 def component_options(declaration: Declaration, type_: str, name: str) -> pulumi.ResourceOptions:
-    """The options that stay with the component. It aliases its earlier self, as the resource inside does."""
+    """The options that stay with the component.
+
+    Like the resource inside, it gets an alias for its earlier URN.
+    """
     options = copy(declaration.lifecycle.opts)
     for option, reason in _IGNORED.items():
         if getattr(options, option, None) not in (None, []):
@@ -41,7 +44,8 @@ def component_options(declaration: Declaration, type_: str, name: str) -> pulumi
             setattr(options, option, None)
     options.hooks = options.deleted_with = None
     earlier = [each.urn for each in last_state().find(name, type_)]
-    if type_ == COMPONENT + declaration.kind.title:  # a part may have a namesake under another parent
+    # A part gets no alias, since it may have a namesake under another parent.
+    if type_ == COMPONENT + declaration.kind.title:
         options.aliases = [*(options.aliases or ()), *earlier]
     return options
 
@@ -90,7 +94,7 @@ def _ignored(declaration: Declaration, body_at: str | None) -> list[str]:
         paths = sorted(fields_of(declaration.kind.model).by_api.keys() - {"kind", "name", "gvc"})
     others = [path for path in paths if _field_steps(declaration, path) not in (["tags"], ["tags", "*"])]
     if others == paths or body_at == "object" or hides_data(declaration.given):
-        return paths  # only a custom resource has the library's tags among its inputs
+        return paths  # Only a custom resource has the library's tags among its inputs.
     earlier = earlier_object(declaration.kind, declaration.state_name)
     all_tags = (declaration.given.get("tags"), earlier.body.get("tags") if earlier else None)
     keys = {key for tags in all_tags if isinstance(tags, dict) for key in tags} - {OWNER_TAG, REDEPLOY_TAG}
@@ -114,12 +118,12 @@ def _without(value: Any, steps: list[str]) -> Any:
 def _input_paths(
     declaration: Declaration, option: str, given: Iterable[str], body_at: str | None
 ) -> list[str] | None:
-    """A person names an object's fields, and Pulumi wants the paths of the resource's inputs."""
+    """Translates the object's fields that an option names into the paths of the resource's inputs."""
     paths = []
     for path in given:
         steps = _field_steps(declaration, path)
         if path == "*" or re.split(r"[.\[]", path)[0] == (body_at or "metadata"):
-            paths.append(path)  # it is a path of the inputs already
+            paths.append(path)  # It is a path of the inputs already.
         elif not steps:
             _warn(declaration, f"{option} does nothing for {path!r}, which is no field of its kind")
         elif steps[0] == "data" and hides_data(declaration.given):
@@ -133,7 +137,10 @@ def _input_paths(
 
 
 def _field_steps(declaration: Declaration, path: str) -> list[str] | None:
-    """None if the path names no field. It may spell fields as the API does, or as the models do."""
+    """A path's steps in the API's spelling, or None if it names no field.
+
+    The path may spell fields as the API does, or as the models do.
+    """
     shape: Any = shape_of(declaration.kind.model)
     steps = []
     for step in ("".join(match) for match in _STEP.findall(path)):

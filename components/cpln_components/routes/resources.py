@@ -59,7 +59,7 @@ def owner_for(desired: Desired, claimant: Claimant) -> Owner | None:
 
 
 def resource_for(declaration: Declaration, body: Json, namespace: str, owner: Owner | None) -> Json:
-    """`owner` is None while a preview cannot know it."""
+    """The custom resource or Secret for an object. `owner` is None while a preview cannot know it."""
     tag = UNKNOWN if owner is None else str(owner)
     if hides_data(body):
         resource = _native_secret(declaration.org, body, namespace)
@@ -71,7 +71,7 @@ def resource_for(declaration: Declaration, body: Json, namespace: str, owner: Ow
             body["tags"] = {**body["tags"], OWNER_TAG: tag}
         resource = to_custom_resource(body, org=declaration.org, namespace=namespace)
     annotations = resource["metadata"].setdefault("annotations", {})
-    annotations[OWNER_TAG] = tag  # the tag follows edits in the console; this does not
+    annotations[OWNER_TAG] = tag  # An edit in the console can change the tag, but not this annotation.
     life = declaration.lifecycle
     if life.keep:
         annotations[POLICY_ANNOTATION] = "keep"
@@ -96,8 +96,11 @@ def _native_secret(org: str, body: Json, namespace: str) -> Json:
 
 
 def _without_empty_maps(value: Json, shape: Shape) -> Json:
-    """Server-side apply turns a map that it empties into null, which the CRD refuses. So an empty part
-    spells out one of its defaults, and is left out only where it means nothing."""
+    """The value without empty maps, since server-side apply turns an emptied map into null, which CRDs
+    refuse.
+
+    An empty part spells out one of its defaults instead, and is left out only where it means nothing.
+    """
     if shape.form != "model":
         return value
     fields, result = fields_of(shape.model).by_api, {}

@@ -24,7 +24,7 @@ def without_final_snapshot_in_review(model: Resource) -> Resource:
     if not isinstance(spec, VolumeSetSpec) or spec.file_system_type == "shared":
         return model
     snapshots = Snapshots() if spec.snapshots is None else spec.snapshots
-    if not isinstance(snapshots, Snapshots):  # an Output, which is the program's to decide
+    if not isinstance(snapshots, Snapshots):  # It is an Output, which is left to the program.
         return model
     snapshots = snapshots.model_copy(update={"create_final_snapshot": False})
     return model.model_copy(update={"spec": spec.model_copy(update={"snapshots": snapshots})})

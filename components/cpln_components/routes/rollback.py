@@ -1,8 +1,8 @@
-"""An update's rollouts and jobs as one release: if one fails, the workloads with `rollback=True` go back.
+"""Treats an update's rollouts and jobs as one release, and undoes it if one of them fails.
 
-The order makes a kill harmless. A workload's last ready spec changes only once the whole release has
-succeeded. The state says that a workload is rolled back before it is. The failure is reported last, since
-Pulumi then stops the program.
+Only the workloads with `rollback=True` go back. The order of the steps makes it harmless to kill the update.
+A workload's last ready spec changes only once the whole release has succeeded. The state records a rollback
+before it happens. The failure is reported last, since Pulumi then stops the program.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ _NOTHING_TO_UNDO = (
 
 @dataclass
 class _Member:
-    """A workload that has the option, or that had it and is to forget its last ready spec."""
+    """A workload that has `rollback=True`, or that had it and must now forget its last ready spec."""
 
     access: Access
     declaration: Declaration
@@ -52,7 +52,7 @@ class _Member:
     is_sent: bool = False
     """Whether it was let through to the engine, which may therefore write it."""
     has_failed: bool = False
-    """Whether its own rollout did."""
+    """Whether its own rollout failed."""
     is_rolled_back: bool = False
 
     @property
@@ -60,7 +60,10 @@ class _Member:
         return registrations()[self.declaration.path]
 
     async def find_fallback(self) -> None:
-        """In the first update that has the option it is what runs now, provided that this is ready."""
+        """Finds the spec to go back to, which is the last ready one in state.
+
+        In the first update with `rollback=True`, it is the spec that runs now, provided that this is ready.
+        """
         declaration = self.declaration
         if self.stored:
             self.fallback = self.stored.spec
@@ -80,7 +83,9 @@ class _Member:
             await store_last_ready(self.component, record)
 
     async def roll_back(self) -> str | None:
-        """Says what became of it, unless there was nothing to do."""
+        """Rolls the workload back, and returns a line on how that went, or None if there was
+        nothing to do.
+        """
         title = self.declaration.title
         if (spec := await self._spec_in_state()) is None:
             return None
@@ -103,7 +108,10 @@ class _Member:
         return f"{title} was rolled back to its last ready spec, and is ready."
 
     async def _restore(self, spec: Json) -> None:
-        """Fields that someone else manages keep their live values."""
+        """Writes an earlier spec to the live workload.
+
+        Fields that someone else manages keep their live values.
+        """
         live = await self.access.call(lambda client: client.get(self.declaration.path))
         assert self.registration.amend is not None
         await self.registration.amend(
@@ -111,13 +119,16 @@ class _Member:
         )
 
     async def _spec_in_state(self) -> Json | None:
-        """None if this update did not get as far as writing the workload."""
+        """The workload's spec in state, or None if this update did not get as far as writing it."""
         if await self.registration.accepted is UNKNOWN:
             return None
         return dict(plain((await self.registration.in_state())["spec"]))
 
     async def _is_still_rolled_back(self, spec: Json) -> bool:
-        """As when --target leaves the workload out: it is ready, but not with the spec in state."""
+        """Whether the workload still runs the spec that it was rolled back to, and not the one in state.
+
+        That happens when --target leaves the workload out.
+        """
         if not (
             self.stored and self.stored.rolled_back and self.access.client and (live := await self._live())
         ):
@@ -142,17 +153,20 @@ class Release:
     _errors: list[str] | None = field(default_factory=list)
     """The failures that the rollback's report will start with. None once it is made."""
     _failure: "asyncio.Task[pulumi.Resource] | None" = None
-    """The rollback. It gives the failed step that reports it."""
+    """The task that does the rollback. Its result is the failed step that reports it."""
 
     def join(
         self, access: Access, declaration: Declaration, component: pulumi.Resource, *, rollback: bool
     ) -> Gate | None:
-        """Takes in a workload before it is registered, and gives what its write must pass."""
+        """Adds a workload to the release before it is registered, and returns the gate that its write must
+        pass.
+        """
         stored = last_ready(declaration.state_name) if program().applying else None
         if not program().applying or not (rollback or stored):
             return None
         if not self._members:
-            output_of(program().task(self._succeed(body().ended())))  # a program outlasts its Outputs
+            # Wrapping the task in an Output keeps the program from ending before it.
+            output_of(program().task(self._succeed(body().ended())))
         member = _Member(access, declaration, component, rollback, stored)
         self._members.append(member)
         return partial(self._let_through, member) if rollback else None
@@ -160,12 +174,15 @@ class Release:
     def watch(
         self, wait: Awaitable[Any], resource: ResourceWithWait, parent: pulumi.Resource, access: Access
     ) -> Coroutine[Any, Any, Any]:
-        """`failing_as_a_step` for a rollout or a job's run, whose failure is that of the release."""
+        """Like `failing_as_a_step`, for a rollout or a job's run, whose failure fails the whole release."""
         self._waits.append(waiting := asyncio.ensure_future(wait))
         return failing_as_a_step(self._outcome(waiting, resource, parent, access), resource, parent, access)
 
     async def _let_through(self, member: _Member, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
-        """After a failure the workload depends on the failed step, so that the engine does not write it."""
+        """The gate of a workload's write.
+
+        After a failure it makes the workload depend on the failed step, so that the engine does not write it.
+        """
         await await_dependencies(member.component, after)
         await program().task(member.find_fallback())
         if self._failure:
@@ -190,7 +207,7 @@ class Release:
         else:
             if not (self._failure and member):
                 return result
-            await self._failure  # what was seen to be ready may have been the earlier spec
+            await self._failure  # What was seen to be ready may have been the earlier spec.
             if not member.is_rolled_back:
                 return result
         resource.failure = await self._failure
@@ -204,9 +221,11 @@ class Release:
         return resource.failure
 
     async def _roll_back(self) -> None:
-        """Always raises, with the failures and what became of each workload."""
+        """Rolls the workloads back, and then always raises, with the failures and what became of each
+        workload.
+        """
         sent = [each for each in self._members if each.is_sent]
-        if sent and self._errors:  # the whole report comes only once the earlier versions are ready
+        if sent and self._errors:  # The full report comes only once the earlier versions are ready.
             cause = self._errors[0].partition("\n")[0]
             pulumi.log.info(f"Rolling the release back: {cause}", ephemeral=True)
         notes = [note for note in await asyncio.gather(*(each.roll_back() for each in sent)) if note]

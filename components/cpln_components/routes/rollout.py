@@ -30,7 +30,10 @@ _SAY_WHY_AFTER_S = 20
 
 
 async def await_rollout(access: Access, declaration: Declaration, shown_on: pulumi.Resource) -> None:
-    """Raises once a container keeps crashing, or at the timeout. Progress appears beside `shown_on`."""
+    """Waits for a workload's rollout, and raises once a container keeps crashing, or at the timeout.
+
+    Progress appears beside the resource `shown_on`.
+    """
     workload = await access.call(lambda client: client.get(declaration.path))
     gvc = await access.call(
         lambda client: client.get(KINDS["gvc"].link(declaration.org, str(declaration.gvc)))
@@ -102,7 +105,10 @@ class _Rollout:
             self._shown = stages
 
     def _crashed_again(self, containers: list[Container]) -> bool:
-        """Crashes from before this wait prove nothing alone, since the update may have mended their cause."""
+        """Whether a container has crashed again during this wait.
+
+        Earlier crashes prove nothing, since the update may have fixed their cause.
+        """
         again = False
         for each in containers:
             key = (each.location, each.version, each.name)
@@ -127,7 +133,10 @@ class _Rollout:
 
     @property
     def _grace_s(self) -> float:
-        """A pause may end by itself, and then no replica need be restarted."""
+        """How long to let a pause last before a redeploy.
+
+        It may end by itself, and then no replica need be restarted.
+        """
         return min(_REDEPLOY_AFTER_S, self._declaration.timeout_s / 4)
 
     async def _redeploy(self, reason: str) -> None:

@@ -16,7 +16,10 @@ from cpln_components.routes.earlier import EarlierObject
 from cpln_components.routes.resource_options import passed_on
 
 Gate: TypeAlias = Callable[[list[pulumi.Resource]], Awaitable[list[pulumi.Resource]]]
-"""Is given all that a resource depends on, holds it back for a time, and gives more to depend on."""
+"""A function that holds a resource back for a time.
+
+It takes all that the resource depends on, and returns further dependencies.
+"""
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,12 @@ class Registration:
 
     resource: ResourceWithWait
     accepted: Awaitable[Any]
-    """`status` and `alias` once Control Plane took the object. `UNKNOWN` if this run did not see that."""
+    """The object's `status` and `alias`, once Control Plane has accepted it.
+
+    It is `UNKNOWN` if this run did not see that happen.
+    """
     revision: Callable[[], Awaitable[Any]]
-    """Stands for a secret's data."""
+    """Returns a secret's revision, which changes when its data does."""
     in_state: Callable[[], Awaitable[Any]]
     """The object as the state has it after this update's step, which --target may have left out."""
     look_again: Callable[[], Awaitable[Json | None]] | None = None
@@ -37,13 +43,16 @@ class Registration:
 
     @property
     def applies(self) -> bool:
-        """False where the update ends before Control Plane hears of the object."""
+        """Whether the update itself applies the object.
+
+        On the files route it ends before Control Plane hears of it.
+        """
         return self.amend is not None
 
 
 @per_run
 def registrations() -> dict[str, Registration]:
-    """By the object's full link."""
+    """The registrations of this run, by the object's full link."""
     return {}
 
 
@@ -74,7 +83,9 @@ class OrgRoute:
         return []
 
     async def stop_keeping(self, derived: EarlierObject) -> None:
-        """Lets the removal of a kept identity or policy delete it, where its provider cannot know to."""
+        """Lets the removal of a kept identity or policy delete it, on a route whose provider cannot decide
+        that.
+        """
 
 
 def child_options(

@@ -27,7 +27,7 @@ def added_parts(owner: Declaration) -> set[str]:
 
 
 async def warn_if_unsharing_removes_parts(access: Access, declaration: Declaration, body: Json) -> None:
-    """An object that stops being shared is declared whole again, without what others added."""
+    """Warns of the parts that others added to an object, and that it loses when it stops being shared."""
     earlier = earlier_object(declaration.kind, declaration.state_name)
     if declaration.shared or not (earlier and earlier.owner and earlier.owner.shared):
         return
@@ -43,7 +43,7 @@ async def warn_if_unsharing_removes_parts(access: Access, declaration: Declarati
 
 
 async def spare_parts_that_owners_declare(org: str, access: Access) -> None:
-    """Removing a part's resource must not remove a part that its object's owner now declares.
+    """Keeps the removal of a part's resource from removing a part that the object's owner now declares.
 
     An owner on the api route tells the part's provider so. One on another route cannot, so a resource that
     deletes nothing takes the part's place in state, and stays there.
@@ -66,5 +66,5 @@ async def spare_parts_that_owners_declare(org: str, access: Access) -> None:
 
 
 def _free_name(name: str) -> str:
-    """The same part may have been handed over before."""
+    """A resource name that the state does not have yet. The same part may have been handed over before."""
     return _free_name(f"{name}+") if last_state().find(name) else name

@@ -17,7 +17,8 @@ def toolchain_warning(root: str | None) -> str | None:
     """What to tell the owner of the project in the folder `root`, if anything."""
     if not root or os.environ.get("PULUMI_PYTHON_CMD"):
         return None
-    # `uv run` and `poetry run` put the environment first. A later entry is the user's, and the launcher's.
+    # `uv run` and `poetry run` put the environment first on PATH, for the program alone. If it also comes
+    # later, the user put it there, and the launcher finds it too.
     if str(Path(sys.executable).parent) in os.get_exec_path()[1:]:
         return None
     folders = [Path(root), *Path(root).parents]

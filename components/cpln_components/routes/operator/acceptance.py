@@ -67,11 +67,14 @@ class Acceptance:
         return is_native(self.declaration.kind)
 
     async def run(self, in_state: Json) -> Json:
-        """The resource, once it is accepted. `in_state` is its metadata as the engine has it now."""
+        """Waits until the resource is accepted, and returns it.
+
+        `in_state` is its metadata as the engine has it now.
+        """
         self.resource = self.plan.before if self.plan.unchanged and self.plan.before else await self.read()
         if not self.plan.is_in(self.resource):
             if not self.plan.is_in({"metadata": in_state}):
-                return self.resource  # the engine was told to leave it out, as by --target
+                return self.resource  # The engine was told to leave it out, as by --target.
             raise CplnError(
                 f"{self.declaration.title} was changed in the cluster during this update, and differs from "
                 "its declaration. Find what else writes it, then run the update again."
@@ -86,7 +89,7 @@ class Acceptance:
             return self.resource
         verdict = await self._verdict()
         if unwritten and isinstance(verdict, str):
-            await self._push_again()  # a refusal from an earlier run may no longer stand
+            await self._push_again()  # A refusal from an earlier run may no longer stand.
         if verdict is not True:
             await self._await_verdict()
         if not self.plan.unchanged and self.plan.can_view and not self._is_secret:
@@ -103,7 +106,9 @@ class Acceptance:
             await self._await_verdict()
 
     async def _drop_cloud_access(self) -> None:
-        """The operator's PUT leaves an identity the cloud access that it no longer declares."""
+        """Removes the cloud access that an identity no longer declares, which the operator's PUT leaves in
+        place.
+        """
         declaration, wanted = self.declaration, synced_object(self.plan.resource)
 
         def drop(live: Json) -> Json | None:
@@ -114,7 +119,10 @@ class Acceptance:
             raise CplnError(cloud_access_remains(declaration.title, remaining))
 
     async def _note_rewrites(self) -> None:
-        """Notes what the server stored in its own way. Without the note, that shows as drift once more."""
+        """Records in an annotation how the server's copy differs right after the write.
+
+        Without that, the server's own rewrites would show as drift in the next run.
+        """
         declaration = self.declaration
         with suppress(CplnError):
             live = await self.access.call(lambda client: client.find_once(declaration.path))
@@ -158,7 +166,8 @@ class Acceptance:
     async def _verdict(self) -> bool | str:
         """True if accepted, the operator's error if it failed, False while there is no word."""
         holder = self.resource
-        if self._is_secret:  # its status is on a shadow, and its resource version counts as its generation
+        # A Secret's status is on a shadow resource, and its resource version serves as its generation.
+        if self._is_secret:
             shadows = f"/apis/{API_VERSION}/namespaces/{self.resource['metadata']['namespace']}/secrets"
             holder = await self.cluster.fresh(shadows, self._name) or {}
         status, generation = holder.get("status", {}).get("operator"), _generation(self.resource)
@@ -168,7 +177,8 @@ class Acceptance:
             and not status
             and int(holder["metadata"]["resourceVersion"]) > generation
         ):
-            notes = annotations_of(holder)  # a new shadow has only these for a whole interval
+            # A new shadow has no status for a whole interval, only annotations.
+            notes = annotations_of(holder)
             return notes.get(HEALTH_MESSAGE_ANNOTATION) or notes.get(HEALTH_ANNOTATION) == "Healthy"
         if (status or {}).get("lastSyncedGeneration", -1) >= generation:
             return True
@@ -177,7 +187,10 @@ class Acceptance:
         return False
 
     def _judge(self, error: str, waited_s: float) -> str:
-        """Raises for a refusal. For a failure that may pass, says what it is."""
+        """Raises if the operator's error is a refusal.
+
+        If the failure may pass, returns the reason for waiting.
+        """
         secrets = secret_values(synced_object(self.plan.resource))
         if not (match := _FAILURE.search(error)):
             return f"the operator cannot reach Control Plane: {redacted(error, secrets)}"
@@ -195,7 +208,10 @@ class Acceptance:
         raise refusal(self.declaration.title, status, reply, secrets=secrets)
 
     async def _remove_additions(self) -> None:
-        """Fields that the operator pulled in belong to it, so applying the declaration leaves them."""
+        """Removes the fields that the operator pulled in from Control Plane.
+
+        They belong to the operator's field manager, so applying the declaration leaves them.
+        """
         for _ in range(3):
             if not drift_in_cluster(self.declaration.org, self.plan.resource, self.resource):
                 return
@@ -207,7 +223,11 @@ class Acceptance:
                 self.resource = await self.read()
 
     async def _push_again(self) -> None:
-        """Makes the operator write now. Without the right to, an old verdict has to do."""
+        """Makes the operator write the object now.
+
+        If the user may not patch the resource for that, the old verdict stands, unless the plan requires the
+        write.
+        """
         try:
             if self._is_secret:
                 await self._patch("", {"metadata": {"annotations": {"cpln-components/pushed": timestamp()}}})

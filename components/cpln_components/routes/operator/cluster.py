@@ -29,7 +29,7 @@ class Cluster:
         return await in_thread(self._client.get, path)
 
     async def peek(self, path: str) -> Json | None:
-        """Like `get`, for what a tenant may not be allowed to see; that gives an empty object."""
+        """Like `get`, for what a tenant may not be allowed to see. A 403 gives an empty object."""
         try:
             return await self.get(path)
         except KubeError as error:
@@ -38,7 +38,7 @@ class Cluster:
             raise
 
     async def items(self, path: str) -> list[Json]:
-        """Nothing, for a kind that is not installed."""
+        """The items of a collection. A kind that is not installed has none."""
         return await in_thread(lambda: list(self._client.items(path)))
 
     async def fresh(self, path: str, name: str) -> Json | None:
@@ -70,7 +70,7 @@ class Cluster:
 
 @task_per_run
 async def cluster_of(provider: pulumi.ProviderResource) -> Cluster | None:
-    """None where a preview or a test with mocks cannot see the cluster."""
+    """The provider's cluster, or None if a preview or a test with mocks cannot see it."""
     if program().mocked:
         return None
     try:
@@ -91,7 +91,10 @@ async def cluster_of(provider: pulumi.ProviderResource) -> Cluster | None:
 
 
 def once_reachable(provider: pulumi.ProviderResource) -> pulumi.Output[list[pulumi.Resource]]:
-    """For `depends_on`: an unreachable cluster fails with one message, before any resource reports it."""
+    """An empty `depends_on` that resolves once the cluster answers.
+
+    An unreachable cluster then fails with one message, before any resource reports it.
+    """
 
     async def nothing() -> list[pulumi.Resource]:
         await cluster_of(provider)

@@ -30,7 +30,10 @@ def drift_in_cluster(org: str, wanted: Json, resource: Json) -> list[str]:
 
 
 def drift_in_control_plane(org: str, wanted: Json, live: Json | None) -> list[str]:
-    """A secret's data is not in a list, so a change to it shows once the operator has pulled it."""
+    """How the live object differs from the wanted resource.
+
+    A list has no secret data, so a change to that shows only once the operator has pulled it.
+    """
     if live is None:
         return ["it was deleted"]
     declared = {
@@ -45,7 +48,10 @@ def drift_in_control_plane(org: str, wanted: Json, live: Json | None) -> list[st
 
 
 def restoring_patch(wanted: Json, resource: Json) -> Json:
-    """A merge patch that leaves exactly the declared object, which applying it does not."""
+    """A merge patch that leaves exactly the declared object.
+
+    Applying the declaration would leave added fields.
+    """
     patch = exact_patch(
         *({k: v for k, v in each.items() if k not in _NOT_THE_OBJECT} for each in (wanted, resource))
     )

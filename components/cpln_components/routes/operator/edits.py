@@ -11,7 +11,10 @@ from cpln_components.routes.operator.drift import synced_object
 
 
 def tell_edit(org: str, wanted: Json, found: Json, resource: pulumi.Resource) -> None:
-    """`wanted` and `found` are custom resources. The defaults that the operator copied in are no edit."""
+    """Logs the fields that differ between the custom resources `wanted` and `found`.
+
+    Defaults that the operator copied in do not count.
+    """
     new = synced_object(wanted)
     old = reconciled(new, synced_object(found), org=org, gvc=wanted.get("gvc"))
     hidden = secret_fields(new["kind"])

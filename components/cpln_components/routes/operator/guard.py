@@ -47,7 +47,7 @@ def held_object(resource: Json) -> Found:
 
 
 def check_resource_here(desired: Desired, resource: Json, claimant: Claimant) -> None:
-    """For a resource that already has the namespace and name that ours would."""
+    """Raises unless the claimant may write over the resource that already has our namespace and name."""
     title, held = desired.title, owner_of(resource)
     if not is_same_object(desired, resource):
         raise CplnError(
@@ -68,7 +68,7 @@ def check_resource_here(desired: Desired, resource: Json, claimant: Claimant) ->
 
 
 def check_resource_elsewhere(desired: Desired, resource: Json, claimant: Claimant) -> None:
-    """For a resource of the same object in another namespace."""
+    """Raises unless the claimant may take the object from its resource in another namespace."""
     if owner_of(resource) is None and annotations_of(resource).get(POLICY_ANNOTATION) != "keep":
         raise held_by_hand(desired.title, resource)
     if isinstance(decision := decide_write(desired, held_object(resource), claimant), Refuse):
@@ -83,8 +83,12 @@ def held_by_hand(title: str, resource: Json) -> CplnError:
 
 
 def provider_mark(title: str, annotations: Mapping[str, Any], identifier: Any, address: str) -> Any:
-    """Pulumi replaces a resource whose provider seems to point at another cluster. Finding ours through
-    the new provider proves it is the same one, where replacing would delete the live object."""
+    """The annotation that records which cluster the provider points at. Raises if that has changed.
+
+    Pulumi replaces a resource whose provider seems to point at another cluster. Finding our resource through
+    the new provider proves that the cluster is the same, and there a replacement would delete the live
+    object.
+    """
     if identifier is UNKNOWN or not address:
         return UNKNOWN
     way, _, before = annotations.get(PROVIDER, "").partition(":")

@@ -22,9 +22,10 @@ _SKIP_WEBHOOK = "skip-webhook"
 async def hand_over(
     access: Access, operator: OperatorCluster, workload: Declaration, namespace: str
 ) -> str | None:
-    """The owner tag that the workload has from the operator route, if it has one of this stack's.
+    """Removes a cron workload's custom resource, so that the api route can take the workload over.
 
-    It waits for no other resource, because none can be written while the operator keeps crashing.
+    Returns the workload's owner tag from the operator route, if that is this stack's. It waits for no other
+    resource, because none can be written while the operator keeps crashing.
     """
     if program().mocked or earlier_object(workload.kind, workload.state_name, "api"):
         return None
@@ -36,7 +37,11 @@ async def hand_over(
     claimant = Claimant(program().stack, place, recorded=recorded)
 
     def is_ours(found: Owner | None) -> bool:
-        """A refresh drops the resource from state once it is gone, so an old tag's name has to do."""
+        """Whether the tag is this stack's.
+
+        A refresh drops a resource that is gone from the state, so for a tag without a stack id the name must
+        be enough.
+        """
         return found is not None and (
             claimant.holds(found) or (claimant.is_namesake(found) and not found.stack_id)
         )
@@ -60,7 +65,7 @@ async def hand_over(
 
 
 async def _remove_resource(cluster: Cluster, workload: Declaration, namespace: str, name: str) -> None:
-    """Leaves the object in Control Plane, whether the operator is running or not."""
+    """Removes the resource and leaves its object in Control Plane, whether the operator is running or not."""
     path = f"{collection(workload.kind, namespace)}/{name}"
     labelled = False
 
@@ -80,7 +85,7 @@ async def _remove_resource(cluster: Cluster, workload: Declaration, namespace: s
                 return None
             if "webhook" not in error.message:
                 raise
-            if not labelled:  # the crashed operator's webhook refuses every write
+            if not labelled:  # The crashed operator's webhook refuses every write.
                 await label_namespace("true")
                 labelled = True
             return error.message

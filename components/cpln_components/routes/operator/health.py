@@ -20,7 +20,10 @@ from cpln_components.routes.program import program, task_per_run, wait_out
 DEFAULT_INTERVAL_S = 30
 _RECENT_S = 5
 _PULL_COST_S = 0.1
-"""The operator's one worker for a kind makes two calls for each object, each interval."""
+"""The time that the operator takes to pull one object.
+
+Its one worker for a kind makes two calls for each object in each interval.
+"""
 _NOT_INSTALLED = "it is not installed in this cluster. Install it with Operator(...), or use Org.api."
 _NO_ROUTE_TO_POD = re.compile(
     r"deadline exceeded|i/o timeout|Client\.Timeout|no agent available", re.IGNORECASE
@@ -37,7 +40,10 @@ class Installation:
 
 
 async def await_operator(cluster: Cluster, declaration: Declaration, namespace: str) -> None:
-    """Before a write: a resource that the operator cannot sync cannot be deleted either."""
+    """Waits until the operator can take a resource.
+
+    This comes before the write, because a resource that the operator cannot sync cannot be deleted either.
+    """
     patient = declaration.lifecycle.wait != "none"
 
     async def obstacle() -> str | None:
@@ -55,7 +61,7 @@ async def await_operator(cluster: Cluster, declaration: Declaration, namespace: 
 
 @per_run
 def _waits() -> dict[Hashable, Awaitable[None]]:
-    """Objects that would wait for the same thing share one wait."""
+    """The waits of this run, which objects share if they would wait for the same thing."""
     return {}
 
 
@@ -86,7 +92,10 @@ async def sync_obstacle(cluster: Cluster, kind: Kind, org: str) -> str | None:
 
 
 async def webhook_obstacle(cluster: Cluster, namespace: str) -> str | None:
-    """The operator's pod has no probes, so it is ready before its webhook listens."""
+    """Why the operator's webhook does not answer a dry run, or None if it does.
+
+    The pod's readiness does not tell, because it has no probes and is ready before the webhook listens.
+    """
     probe = {"apiVersion": API_VERSION, "kind": "gvc", "metadata": {"generateName": "probe-"}, "org": "probe"}
     reason = await cluster.webhook_obstacle(f"/apis/{API_VERSION}/namespaces/{namespace}/gvcs", probe)
     if reason is None:
@@ -126,7 +135,7 @@ async def warn_if_crowded(cluster: Cluster | None, kind: Kind, installation: Ins
 
 
 def advised_interval_s(count: int) -> int:
-    """One at which pulling takes a fifth of the worker's time."""
+    """An interval at which pulling `count` objects takes a fifth of the worker's time."""
     return math.ceil(count * _PULL_COST_S * 5 / DEFAULT_INTERVAL_S) * DEFAULT_INTERVAL_S
 
 

@@ -12,9 +12,10 @@ from cpln_components.engine.resources import ResourceWithWait
 
 
 class KubeObject(ResourceWithWait):
-    """It has the type token of the SDK's own class for the kind.
+    """A Kubernetes object with the type token of the SDK's own class for its kind.
 
-    The SDK's modules are slow to import, and its generic class has no top-level `org`.
+    That class is not used because the SDK's modules are slow to import, and the SDK's generic class has no
+    top-level `org`.
     """
 
     metadata: pulumi.Output[Mapping[str, Any]]

@@ -16,7 +16,10 @@ class NotKnownYet(ClusterUnreachable):
 
 
 async def client_of(provider: pulumi.ProviderResource | None) -> KubeClient:
-    """One for each provider, because a login can take seconds. None stands for Pulumi's default provider."""
+    """The client for a provider's cluster.
+
+    None stands for Pulumi's default provider. Each provider has one client, because a login can take seconds.
+    """
     settings = [await provider_setting(provider, key) for key in ("kubeconfig", "context", "cluster")]
     if has_pending(settings):
         raise NotKnownYet("its kubeconfig is not known yet")

@@ -13,7 +13,7 @@ from cpln_components.routes.program import program
 
 
 def revision_of(secret: Json, ours: Json | None, *, data_ignored: bool) -> Any:
-    """Changes whenever the data does, and tells nothing about it."""
+    """A Secret's revision, which changes whenever its data does and reveals nothing about the data."""
     if ours and (data_ignored or ours.get("data") == secret["data"]) and REVISION in annotations_of(ours):
         return annotations_of(ours)[REVISION]
     return timestamp() if program().applying or program().mocked else UNKNOWN

@@ -35,7 +35,7 @@ def collection(kind: Kind, namespace: str | None) -> str:
 
 
 class OperatorCluster:
-    """Each thing is read once in a run, as it was before the run wrote to it."""
+    """One provider's cluster. Each thing is read once in a run, as it was before the run wrote to it."""
 
     def __init__(self, provider: pulumi.ProviderResource) -> None:
         self.provider = provider
@@ -47,17 +47,24 @@ class OperatorCluster:
 
     @per_run
     def namespace(self, name: str) -> KubeObject:
-        """A patch creates and never deletes; deleting a namespace would delete other stacks' objects."""
+        """The resource that makes sure that a namespace exists.
+
+        It is a patch, which creates and never deletes, because deleting a namespace would delete other
+        stacks' objects.
+        """
         options = pulumi.ResourceOptions(provider=self.provider, retain_on_delete=True)
         body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
         return KubeObject(f"{self.provider.pulumi_resource_name}/{name}", body, options, patch=True)
 
     @task_per_run
     async def place(self, namespace: str, patch: KubeObject | None) -> str | None:
-        """The namespace in an owner tag. Its UID stands for it and its cluster. None until it exists."""
+        """How an owner tag names a namespace, or None until the namespace exists.
+
+        The name comes from the namespace's UID, which also identifies its cluster.
+        """
         found = await self._metadata(
             namespace
-        )  # first, so that objects are planned while the provider starts
+        )  # Read this first, so that objects are planned while the provider starts.
         if patch is not None and (not found or found.get("deletionTimestamp")):
             await patch.written()
             found = await self._metadata(namespace)
@@ -70,7 +77,10 @@ class OperatorCluster:
 
     @task_per_run
     async def resources(self, kind: Kind, namespace: str | None) -> dict[str, list[Json]]:
-        """By name. Without a namespace, those of all namespaces, if the caller may list them."""
+        """A kind's resources by name.
+
+        Without a namespace, those of all namespaces, if the user may list them.
+        """
         cluster, path = await self.cluster(), collection(kind, namespace)
         if is_native(kind) and not namespace:
             path += f"?labelSelector={MANAGED_BY_LABEL}%3D{MANAGED_BY_OPERATOR}"

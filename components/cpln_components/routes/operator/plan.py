@@ -58,7 +58,7 @@ class Plan:
     can_view: bool
     """Whether a token can view the object."""
     push_again: bool = False
-    """Control Plane differs, and the operator has not noticed yet."""
+    """Whether the operator must write again, because Control Plane differs and it has not noticed yet."""
 
     @property
     def annotations(self) -> Json:
@@ -134,7 +134,9 @@ class Planner:
         return bool(self.earlier and plan.is_in({"metadata": {"annotations": self.earlier.annotations}}))
 
     async def check_provider(self) -> None:
-        """Raises before the provider is registered, if its new settings would make Pulumi replace all."""
+        """Raises before the provider is registered, if its new settings would make Pulumi replace every
+        resource.
+        """
         here = await self._resource_here()
         if here and self.earlier:
             guard.provider_mark(self.declaration.title, annotations_of(here), *await self.cluster.identity())
@@ -150,14 +152,15 @@ class Planner:
 
     async def _claimant(self, place: str | None, live: Lookup, here: Json | None) -> Claimant:
         recorded = self.earlier.owner if self.earlier else None
-        if place is None and await self.cluster.cluster() is None:  # a preview that cannot see the cluster
+        if place is None and await self.cluster.cluster() is None:  # This preview cannot see the cluster.
             found = recorded or (Owner.of(live.body) if isinstance(live, Found) else None)
             place = found.place if found and found.route == "k8s" else None
         held = guard.owner_of(here) if here else None
         if not last_state().known and held and held.stack == program().stack:
-            recorded = held  # the name has to do
+            recorded = held  # Without the last state, the stack's name must be proof enough.
         claimant = Claimant(program().stack, place or "k8s-new", recorded=recorded)
-        if not (recorded and claimant.holds(held)):  # this waits for the provider to start
+        # Getting the stack's id waits for the provider to start, so it is skipped where possible.
+        if not (recorded and claimant.holds(held)):
             claimant = replace(claimant, stack_id=known(await stack_id(self.cluster.provider)))
         return replace(claimant, same_object=bool(here and recorded))
 
@@ -167,7 +170,7 @@ class Planner:
         """Raises unless the object may be written. Says whether that replaces its resource."""
         if here:
             guard.check_resource_here(desired, here, claimant)
-        if isinstance(live, Unseen):  # tags cannot be read, so resources in the cluster have to tell
+        if isinstance(live, Unseen):  # The tags cannot be read, so go by the resources in the cluster.
             everywhere = await self.cluster.resources(desired.kind, None)
             for each in everywhere.get(self._resource_name, ()):
                 if each["metadata"]["namespace"] != self.namespace and guard.is_same_object(desired, each):
@@ -182,7 +185,7 @@ class Planner:
     async def _current(self, desired: Desired, live: Lookup, here: Json | None) -> Json | None:
         """The object as it is, from the best source that there is."""
         if isinstance(live, Found):
-            if (desired.shared or desired.unmanaged) and program().applying:  # the list may be old by now
+            if (desired.shared or desired.unmanaged) and program().applying:  # The list may be old by now.
                 return await self.access.call(lambda client: client.find(desired.path))
             return live.body
         current = synced_object(here) if here else None
@@ -240,7 +243,9 @@ class Planner:
         return replace(plan, push_again=push_again)
 
     def _unignored(self, drift: list[str]) -> list[str]:
-        """`ignore_changes` turns the comparison off, since restoring an object would write all of it."""
+        """The drift, or none if the object has `ignore_changes`, since restoring an object would write all of
+        it.
+        """
         return [] if self.declaration.lifecycle.opts.ignore_changes else drift
 
 
@@ -251,12 +256,17 @@ async def _opened_crd(cluster: OperatorCluster, kind: Kind) -> Json | None:
 
 
 def _own(desired: Desired, whole: Json) -> Json:
-    """An object or its resource without the parts of others, whose coming and going is no change of ours."""
+    """An object or its resource without the parts of others, so that changes to those do not count
+    as ours.
+    """
     return own_view(whole, desired.body, desired.org) if desired.shared and not has_pending(whole) else whole
 
 
 def _fingerprint(resource: Json, desired: Desired) -> Any:
-    """Without secret values, which could be guessed from it. A Secret's revision stands for its data."""
+    """A digest of the resource without its secret values, which could be guessed from it.
+
+    For a Secret, the revision annotation stands in for the data.
+    """
     if has_pending(resource):
         return UNKNOWN
     if is_native(desired.kind):

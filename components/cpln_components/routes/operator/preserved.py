@@ -30,7 +30,9 @@ class PreservedFields:
         return self._with_redeploy_tag(self.desired.over(current, formerly=formerly), revisions)
 
     def _note_own_parts(self) -> set[str]:
-        """Returns those that the last update noted."""
+        """Records the owner's current parts in an annotation, and returns those that the last update
+        recorded.
+        """
         self.annotations[PARTS] = _noted(self.desired.body, sorted(self.desired.parts))
         if PARTS in self.notes:
             return set(json.loads(self.notes[PARTS]))
@@ -38,7 +40,10 @@ class PreservedFields:
         return set(parts_of(self.written, self.desired.org)) if self.written else set()
 
     def _with_redeploy_tag(self, body: Json, revisions: Json) -> Json:
-        """Once we have set the tag, it stays at its live value until a secret changes again."""
+        """The body with the redeploy tag, which gets a new value when a secret changes.
+
+        Once we have set the tag, it keeps its live value until a secret changes again.
+        """
         if revisions:
             self.annotations[SECRET_REVISIONS] = _noted(revisions, revisions)
         stamp = self.notes.get(REDEPLOYED)

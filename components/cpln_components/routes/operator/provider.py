@@ -15,13 +15,22 @@ _ANY_TYPE = "kubernetes:core/v1:Namespace"
 
 
 class ClusterProvider(k8s.Provider):
-    """A class of its own because `enable_secret_mutable` cannot be read off a plain provider."""
+    """What `cluster_provider` returns.
+
+    It is a class of its own because `enable_secret_mutable` cannot be read from a plain provider.
+    """
 
     given: Mapping[str, Any]
-    """Its settings. As outputs, a preview cannot tell those left out from those not known yet."""
+    """The settings as they were given.
+
+    In the provider's outputs, a preview cannot tell a setting that was left out from one that is not known
+    yet.
+    """
     checks: list[Callable[[], Awaitable[object]]]
-    """What must pass before Pulumi hears of it. Once it has recorded a wrong identifier, even going back
-    to the right one replaces every resource."""
+    """Checks that must pass before the provider is registered.
+
+    Once Pulumi has recorded a wrong identifier, even going back to the right one replaces every resource.
+    """
 
 
 def cluster_provider(
@@ -49,7 +58,8 @@ def cluster_provider(
         return identifier
 
     ours: dict[str, Any] = {
-        # For None the SDK would save $KUBECONFIG in state, and the provider take a list for one path.
+        # None becomes empty text. Otherwise the SDK would save $KUBECONFIG in state, and the provider would
+        # read a list of paths as one path.
         "kubeconfig": pulumi.Output.from_input(kubeconfig).apply(_as_text),
         "enable_secret_mutable": True,
         "cluster_identifier": program().task(checked_identifier()),

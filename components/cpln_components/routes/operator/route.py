@@ -1,4 +1,4 @@
-"""Registers an object's resource between its checks and its wait."""
+"""The operator route itself: it checks an object, registers its resource, and waits for the operator."""
 
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -115,13 +115,14 @@ class OperatorRoute(OrgRoute):
                 await health.await_operator(cluster, declaration, planner.namespace)
             if planned.before and not (program().applying or planned.unchanged or is_native(kind)):
                 tell_edit(declaration.org, planned.resource, planned.before, resource)
-            if declaration.shared and planner.is_settled(planned):  # others' parts are no reason to write
+            if declaration.shared and planner.is_settled(planned):  # Others' parts are no reason to write.
                 options.ignore_changes = [*(options.ignore_changes or ()), SHARED_FIELD[kind.name]]
             if planned.replacing:
                 options.replace_on_changes, options.delete_before_replace = immutable_paths(kind.name), True
             elif planned.before and planner.earlier:
                 _not_to_create()[token, name] = declaration.title
-            elif planned.before and last_state().known:  # the provider refuses to create what exists
+            # The provider refuses to create what exists, so the resource is imported.
+            elif planned.before and last_state().known:
                 options.import_ = f"{planner.namespace}/{planned.before['metadata']['name']}"
             return dict(as_input(planned.resource, secret_fields(kind.name)))
 
@@ -134,7 +135,9 @@ class OperatorRoute(OrgRoute):
         declaration = planner.declaration
 
         async def acceptance() -> Acceptance | None:
-            """None unless this is an update in which the engine has seen to the resource."""
+            """The wait for the operator, or None unless this is an update in which the engine handled the
+            resource.
+            """
             cluster = await planner.cluster.cluster()
             if (
                 cluster
@@ -195,7 +198,8 @@ class OperatorRoute(OrgRoute):
         found: list[Json] = []
         for provider in self._providers_used or {self.provider}:
             for kind in (kind for kind in KINDS.values() if kind.in_gvc):
-                with suppress(KubeError, ClusterUnreachable):  # a tenant may not list other namespaces
+                # A tenant may not be allowed to list other namespaces.
+                with suppress(KubeError, ClusterUnreachable):
                     found += await in_thread(list, (await client_of(provider)).items(collection(kind, None)))
         inside = [each for each in found if (org_of(each), each.get("gvc")) == (gvc.org, gvc.body["name"])]
         return [
@@ -224,7 +228,10 @@ def _not_to_create() -> dict[tuple[str, str], str]:
 
 @per_run
 def _replace_hook() -> pulumi.ResourceHook:
-    """A program cannot see --replace, but the engine calls this before each creation, in a preview too."""
+    """A hook that refuses a forced replacement.
+
+    A program cannot see --replace, but the engine calls this before each creation, in a preview too.
+    """
 
     def refuse(args: pulumi.ResourceHookArgs) -> None:
         if title := _not_to_create().get((args.type, args.name)):
