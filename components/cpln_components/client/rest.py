@@ -36,25 +36,34 @@ class Client:
         backoff_s: float = 0.1,
         sleep: Callable[[float], None] | None = None,
     ) -> None:
-        import httpx
-
         self.credentials = credentials
         self._patience = Patience(patience_s, backoff_s, sleep)
         self._renewing = Lock()
         self._last_renewed: str | None = None
         """The last refused token for which the login was asked for a new one."""
-        self._http = httpx.Client(
-            base_url=credentials.endpoint,
-            headers={"User-Agent": "cpln-components"},
-            timeout=httpx.Timeout(60, connect=10),
-            transport=transport,
-        )
+        self._transport = transport
+        self._opening = Lock()
+        self._http: httpx.Client | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._http.close()
+        if self._http:
+            self._http.close()
+
+    def _connections(self) -> httpx.Client:
+        """The pool of connections. It is made at the first call, which an unchanged update never makes."""
+        import httpx
+
+        with self._opening:
+            self._http = self._http or httpx.Client(
+                base_url=self.credentials.endpoint,
+                headers={"User-Agent": "cpln-components"},
+                timeout=httpx.Timeout(60, connect=10),
+                transport=self._transport,
+            )
+            return self._http
 
     def send_once(self, method: str, path: str, body: object = None) -> httpx.Response:
         """Sends a request without retrying, for a write that must not be repeated blindly.
@@ -76,8 +85,9 @@ class Client:
     def _request(self, method: str, path: str, body: object, token: str) -> httpx.Response:
         import httpx
 
+        headers = {"Authorization": f"Bearer {token}"}
         try:
-            return self._http.request(method, path, json=body, headers={"Authorization": f"Bearer {token}"})
+            return self._connections().request(method, path, json=body, headers=headers)
         except httpx.TransportError as error:
             raise Unreachable(
                 f"Control Plane at {self.credentials.endpoint} did not answer {method} {path} "
