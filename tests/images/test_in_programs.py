@@ -6,18 +6,16 @@ import pytest
 
 import mocked
 from cpln_components import CplnError
+from cpln_components.lifecycle.reviews import REVIEW_KEY
 
 REF = r"//image/shop:[0-9a-f]{20}"
 IMAGE = 'image = Image("shop", org=org, context="app")\n'
 
 
 @pytest.fixture(autouse=True)
-def app(tmp_path, monkeypatch):
-    (tmp_path / "app").mkdir()
-    (tmp_path / "app/Dockerfile").write_text("FROM scratch\n")
-    monkeypatch.chdir(tmp_path)
+def beside_the_app_and_without_a_builder(app, monkeypatch):
+    monkeypatch.chdir(app.parent)
     monkeypatch.setenv("PATH", "")
-    return tmp_path / "app"
 
 
 def image_of(resources, workload="shop/web"):
@@ -60,6 +58,22 @@ def test_the_tag_follows_the_arguments_whether_or_not_they_are_outputs():
     assert ref('build_args={"B": 2, "A": pulumi.Output.from_input("1"), "C": None}') == plain
     assert ref('build_args={"A": "1", "B": "2"}, build_secrets={"key": "k"}, keep_last=3') == plain
     assert len({plain, ref(""), ref('build_args={"A": "1", "B": "3"}'), ref('target="release"')}) == 4
+
+
+@pytest.mark.parametrize(
+    ("program", "config", "keep", "suffix"),
+    [
+        (IMAGE, {}, False, ""),
+        ('Image("shop", org=org, context="app", keep=True)', {}, True, ""),
+        ('Image("shop", org=Org.api("acme", keep=True), context="app")', {}, True, ""),
+        ('Image("shop", org=org, context="app", keep=True)', {REVIEW_KEY: "stack"}, False, ".stack-stack"),
+    ],
+)
+def test_a_review_environment_keeps_no_image_and_shares_no_tag(program, config, keep, suffix):
+    (record,) = [each for each in mocked.run(program, config=config) if each.type.endswith("/cpln:Image")]
+
+    assert record.inputs["keep"] is keep
+    assert re.fullmatch(REF + suffix, f"//image/{record.inputs['image']}")
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,13 @@ import os
 import shutil
 import subprocess
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 from cpln_components.errors import CplnError
+from cpln_components.lifecycle.secrets import redacted
 from cpln_components.models.values import Json
 
 Report: TypeAlias = Callable[[str], None]
@@ -49,20 +50,18 @@ class Builder:
         folder.mkdir(mode=0o700)
         (folder / "config.json").touch(mode=0o600)
         (folder / "config.json").write_text(json.dumps(config))
-        for part in ("buildx", "cli-plugins", "contexts"):  # these say where Docker's engine and builder are
-            if self.is_docker and (docker_home / part).exists():
-                (folder / part).symlink_to(docker_home / part)
+        if self.is_docker and docker_home.is_dir():  # its plugins, contexts and certificates are there too
+            for part in docker_home.iterdir():
+                if part.name != "config.json":
+                    (folder / part.name).symlink_to(part)
         return {"DOCKER_CONFIG": str(folder), "REGISTRY_AUTH_FILE": str(folder / "config.json")}
 
-    def run(self, args: Sequence[str], env: dict[str, str], report: Report, hidden: Collection[str]) -> None:
-        """Each of `hidden` is cut from the output, and from the variables that the builder inherits."""
-        inherited = {
-            name: value for name, value in os.environ.items() if not any(each in value for each in hidden)
-        }
+    def run(self, args: Sequence[str], env: dict[str, str], report: Report, hidden: list[str]) -> None:
+        """Each of `hidden` is cut from the output."""
         last: deque[str] = deque(maxlen=_LAST_LINES)
         with subprocess.Popen(
             [self.program, *args],
-            env=inherited | env,
+            env=os.environ | env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -70,9 +69,7 @@ class Builder:
             errors="replace",
         ) as process:
             for line in process.stdout or ():
-                for each in hidden:
-                    line = line.replace(each, "[secret]")
-                if line := line.rstrip():
+                if line := redacted(line, hidden).rstrip():
                     last.append(line)
                     report(line)
         if process.returncode:

@@ -13,8 +13,6 @@ from cpln_components.images.context import Context
 from cpln_components.images.names import HASH_LENGTH, ImageName
 
 _PLATFORM = "linux/amd64"
-_SHORTEST_HIDDEN = 6
-"""A shorter line of a build's secret, such as `}`, would be found everywhere."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,7 @@ def build_and_push(
 ) -> None:
     builder = find_builder()
     registry.check_push(name.repository)
-    lines = [line.strip() for secret in secrets.values() for line in secret.splitlines()]
-    hidden = [line for line in lines if len(line) >= _SHORTEST_HIDDEN]
+    hidden = [part.strip() for secret in secrets.values() for part in (secret, *secret.splitlines())]
     with TemporaryDirectory(prefix="cpln-image-") as temporary:
         folder = Path(temporary)
 

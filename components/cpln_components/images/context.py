@@ -49,16 +49,18 @@ class Context:
     def copy_to(self, copy: Path) -> None:
         """Makes a folder that holds just what was hashed, so that a tag never stands for other content."""
         copy.mkdir()
-        folders = []
+        modes = {}
         try:
             for path in self.files:
-                if stat.S_ISDIR((self.folder / path).lstat().st_mode):
+                mode = (self.folder / path).lstat().st_mode
+                if stat.S_ISDIR(mode):
                     (copy / path).mkdir()
-                    folders.append(path)
                 else:
                     shutil.copy2(self.folder / path, copy / path, follow_symlinks=False)
-            for path in reversed(folders):  # last, since a folder may be read-only
-                shutil.copystat(self.folder / path, copy / path)
+                if not stat.S_ISLNK(mode):
+                    modes[path] = _portable(mode)
+            for path, mode in reversed(modes.items()):  # last, since a folder may be read-only
+                (copy / path).chmod(mode)
             copied = _fingerprints(copy, IgnoreRules())
         except OSError as error:
             raise CplnError(
@@ -113,7 +115,7 @@ def _walk(folder: str, prefix: str, rules: IgnoreRules, above: Matches) -> Itera
                 continue
             inside = list(_walk(entry.path, f"{path}/", rules, matches))
             if inside or not ignored:
-                yield path, b"%06o" % entry.stat().st_mode
+                yield path, b"%06o" % _portable(entry.stat().st_mode)
                 yield from inside
         elif ignored:
             continue
@@ -128,7 +130,12 @@ def _file_fingerprint(path: str) -> bytes:
     with FileIO(path) as file:
         while chunk := file.read(_CHUNK):
             content.update(chunk)
-        return b"%06o" % os.fstat(file.fileno()).st_mode + content.digest()
+        return b"%06o" % _portable(os.fstat(file.fileno()).st_mode) + content.digest()
+
+
+def _portable(mode: int) -> int:
+    """A mode without the group's right to write, which a checkout has or lacks by the machine's umask."""
+    return mode if mode & stat.S_IWOTH else mode & ~stat.S_IWGRP
 
 
 def _unreadable(error: OSError) -> CplnError:

@@ -65,12 +65,16 @@ class IgnoreRules:
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        text = file.read_bytes().decode("utf-8-sig", "surrogateescape")
+        text = file.read_text("utf-8-sig", "replace")  # Docker takes a comment in any encoding
         if "\0" in text:
             raise CplnError(f"{file} is saved as UTF-16, in which Docker finds no pattern. Save it as UTF-8.")
         patterns = []
         for number, line in enumerate(text.split("\n"), start=1):
             if line.strip() and not line.startswith("#"):
+                if "\N{REPLACEMENT CHARACTER}" in line:
+                    raise CplnError(
+                        f"{file}:{number} is not UTF-8, so it would match no file. Save it as UTF-8."
+                    )
                 try:
                     patterns.append(_pattern(line.strip()))
                 except re.error as error:
@@ -109,7 +113,7 @@ def _pattern(line: str) -> Pattern:
     text = line.removeprefix("!").strip()
     if not text:
         raise re.error("nothing follows the !")
-    text = posixpath.normpath(text).lstrip("/") or "/"
+    text = posixpath.normpath(text).lstrip("/").strip() or "/"
     return Pattern(text, line.startswith("!"), _compiled(_expression(text)))
 
 
@@ -118,6 +122,8 @@ def _expression(text: str) -> str:
         return re.escape(text)
     if text.startswith("**") and not text.startswith("**/") and not _WILDCARD.search(text[2:]):
         return f".*{re.escape(text[2:])}"  # `**.log` is any path with that ending
+    if text.endswith("**") and not _WILDCARD.search(text[:-2]):
+        return f"{re.escape(text[:-2])}.*"
     pieces = _PIECE.findall(text)
     translated = [_TRANSLATIONS.get(piece, piece) for piece in pieces]
     if pieces[-1] == "**":

@@ -43,7 +43,7 @@ class ImageName:
 
     @property
     def stack(self) -> str | None:
-        """The stack that has this tag to itself, and deletes it when it is destroyed."""
+        """The review environment that has this tag to itself."""
         return self.tag.partition(_STACK_MARK)[2] or None
 
     def for_stack(self, stack: str) -> "ImageName":

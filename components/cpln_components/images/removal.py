@@ -42,14 +42,13 @@ def mentions(repository: str, data: object) -> set[str]:
 
 def in_use(session: Session, org: str, repository: str) -> set[str]:
     """The tags and digests that the org's workloads name, or still run while a newer version rolls out."""
-    collection = f"/org/{org}/workload"
-    if not session.views_all(org, "workload", collection):
+    if not _sees_every_workload(session, org):
         raise CplnError(
             f"the token may not see every workload of org {org}, and any of them may use the image. Give it "
-            "`view` on all workloads, as the group viewers has."
+            "`view` on all GVCs and workloads, as the group viewers has."
         )
     used: set[str] = set()
-    for workload in session.client.list(collection):
+    for workload in session.client.list(f"/org/{org}/workload"):
         if named := mentions(repository, workload.get("spec")):
             used |= named
             path = next(link["href"] for link in workload["links"] if link["rel"] == "self")
@@ -57,6 +56,16 @@ def in_use(session: Session, org: str, repository: str) -> set[str]:
                 for deployment in session.client.list(f"{path}/deployment"):
                     used |= mentions(repository, deployment.get("status", {}).get("versions"))
     return used
+
+
+def _sees_every_workload(session: Session, org: str) -> bool:
+    """The proof asks for a workload that is not there. Outside a GVC that exists, any token is told so."""
+    gvcs = f"/org/{org}/gvc"
+    for gvc in session.client.list(gvcs):
+        is_proven = session.views_all(org, "workload", f"{gvcs}/{gvc['name']}/workload")
+        if session.client.find(f"{gvcs}/{gvc['name']}"):  # a destroy may have deleted it meanwhile
+            return is_proven
+    return session.views_all(org, "gvc", gvcs)
 
 
 def unused(candidates: Iterable[Json], images: Iterable[Json], needed: Collection[str]) -> list[Json]:

@@ -37,8 +37,8 @@ class Image(pulumi.ComponentResource, HasImageRef):
     :param build_args: Values for the Dockerfile's `ARG`s. The image shows them, so none may be a secret.
     :param build_secrets: Values for `RUN --mount=type=secret,id=NAME`. They are no part of the tag.
     :param target: The stage to build. Default: the last.
-    :param keep: Removing it leaves its tags in the registry. If False, the tags end in the stack's name, and
-        are deleted with it unless a workload uses them. Default: True, but False in a review environment.
+    :param keep: Removing it leaves its tags in the registry. Otherwise those that this stack pushed are
+        deleted, unless a workload uses them. Default: the org's.
     :param keep_last: After a release, delete the repository's tags beyond this many, but none in use.
     """
 
@@ -136,7 +136,7 @@ class Image(pulumi.ComponentResource, HasImageRef):
         if (count := _times_declared()[org.name, repository]) > 1:  # two tags of a repository may be promoted
             state_name += f"/{count}"
         org._access.require(f"image {state_name}")
-        keep = not is_review_environment() if keep is None else keep
+        keep = not is_review_environment() and (org._defaults.keep if keep is None else keep)
         declaration = ImageDeclaration(org.name, state_name, title, source, arguments, keep, keep_last)
         if not has_pending(arguments):
             declaration.name(arguments)  # so that a mistake stops the program here

@@ -31,23 +31,18 @@ class ImageProvider(Provider):
         """An image that the registry lacks is a change, whether its build failed or someone deleted it."""
         if changed(_olds, _news, "image", "keep", "keepLast"):
             return DiffResult(changes=True)
-        name = ImageName.read(_news["image"])
         try:
-            return DiffResult(
-                changes=find_digest(self.client, _news["org"], name.repository, name.tag) is None
-            )
+            return DiffResult(changes=self._is_missing(_news))
         except NoCredentials:
             return DiffResult(changes=False)
-        except NotPermitted:  # the update then says which permission is missing
-            return DiffResult(changes=True)
 
     def create(self, props: Json) -> CreateResult:
         return CreateResult(f"/org/{props['org']}/image", self.update("", {}, props).outs)
 
     def update(self, _id: str, _olds: Json, _news: Json) -> UpdateResult:
-        """An own image is noted before it is pushed, so that no kill leaves one behind."""
+        """An image is noted as the stack's own before it is pushed, so that no kill leaves one behind."""
         own = set(_olds.get("ownImages") or ())
-        if not _news["keep"]:
+        if ImageName.read(_news["image"]).stack or self._is_missing(_news):
             own.add(_news["image"])
         return UpdateResult({**_news, "stepId": uuid4().hex, "ownImages": sorted(own)})
 
@@ -66,16 +61,28 @@ class ImageProvider(Provider):
                 )(self._delete_unused, org, repository, set(map(str, names)))
             except CplnError as error:
                 raise CplnError(
-                    f"image {org}/{repository} could not be deleted, and stays in the stack: {error}"
+                    f"image {org}/{repository} could not be deleted, and stays in the stack: {error} "
+                    "To leave its tags in the registry, deploy it with keep=True first."
                 ) from None
             for name in left:
-                say(f"image {org}/{name} is left in the registry, because a workload still uses it.")
+                say(f"image {org}/{name} is left in the registry, because a workload or another tag uses it.")
+
+    def _is_missing(self, props: Json) -> bool:
+        name = ImageName.read(props["image"])
+        try:
+            return find_digest(self.client, props["org"], name.repository, name.tag) is None
+        except NotPermitted:  # the program then fails the update, and says which permission is missing
+            return True
 
     def _delete_unused(self, org: str, repository: str, names: set[str]) -> list[str]:
         """Returns the names of those that are in use."""
         images = images_in(self.client, org, repository)
         own = [image for image in images if image["name"] in names]
-        deleted = unused(own, images, in_use(self.session, org, repository)) if own else []
+        if not own:
+            return []
+        others = [ImageName.read(image["name"]) for image in images if image not in own]
+        needed = in_use(self.session, org, repository) | {name.tag for name in others if not name.stack}
+        deleted = unused(own, images, needed)
         for image in deleted:
             self.client.delete(ImageName.read(image["name"]).path(org))
         return [image["name"] for image in own if image not in deleted]

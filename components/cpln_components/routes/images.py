@@ -27,6 +27,7 @@ from cpln_components.routes.failures import failing_as_a_step
 from cpln_components.routes.image_pruning import prune
 from cpln_components.routes.image_sources import ImageSource, declared_images
 from cpln_components.routes.program import in_thread, program, wait_out
+from cpln_components.routes.review import is_review_environment
 
 IMAGE_TYPE = COMPONENT + "Image"
 _LONGEST_LISTING_DELAY_S = 60
@@ -45,9 +46,10 @@ class ImageDeclaration:
     keep_last: int | None
 
     def name(self, values: Json) -> ImageName:
+        """A review environment shares no tag with another stack, so that it can take all of its own away."""
         with errors_about(self.title):
             name = self.source.name(values)
-            return name if self.keep else name.for_stack(pulumi.get_stack())
+            return name.for_stack(pulumi.get_stack()) if is_review_environment() else name
 
 
 @contextmanager
