@@ -21,10 +21,10 @@ T = TypeVar("T")
 
 
 class Client:
-    """A client for Control Plane's API, which threads may share. Paths are links, such as
-    `/org/acme/gvc/shop`.
+    """A client for Control Plane's API, which threads may share.
 
-    A call is repeated for at most `patience_s`, with pauses that start at `backoff_s` and grow.
+    Paths are links, such as `/org/acme/gvc/shop`. A call is repeated for at most `patience_s`, with pauses
+    that start at `backoff_s` and grow.
     """
 
     def __init__(

@@ -46,9 +46,7 @@ def chart_repository(given: str | None, variable: str, public: str) -> str:
 
 
 async def rollout_obstacle(cluster: Cluster, namespace: str, name: str) -> str | None:
-    """Why a Deployment has not finished its rollout, or None once only ready pods of its current template
-    run.
-    """
+    """Why a Deployment's rollout is unfinished, or None once only ready pods of its current template run."""
     deployment = await cluster.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/{name}")
     if deployment is None:
         return f"Deployment {namespace}/{name} does not exist. `pulumi up --refresh` installs it again."

@@ -16,9 +16,7 @@ from cpln_components.routes.operator.kube_object import KubeObject
 RBAC = "rbac.authorization.k8s.io"
 MARK = "cpln.io/component"
 FORCED = {"pulumi.com/patchForce": "true"}
-"""The annotation that takes back fields which a killed update or an edit by hand left with another field
-manager.
-"""
+"""The annotation that takes back fields which a killed update or a hand edit left with another manager."""
 # Pulumi's `import` option would not need the variable, but it wants to replace a token Secret because of its
 # data.
 ADOPT_OR_DELETE = (

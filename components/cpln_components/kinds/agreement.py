@@ -53,9 +53,7 @@ def check_agreement(declaration: Declaration) -> None:
 
 
 def note_owned_elsewhere(org: str, link: Link) -> None:
-    """Records an object that the program knows of but does not declare, so its name is not taken
-    for a typo.
-    """
+    """Records an object that the program knows of but does not declare, so its name is no typo."""
     _inventory().owned_elsewhere.add((org, link))
 
 

@@ -87,8 +87,9 @@ def read_file(path: str | Path, what: str) -> bytes:
 
 
 def is_true(value: object) -> bool:
-    """Whether a kubeconfig's value is true, as kubectl would read it. kubectl reads YAML 1.1, in which `yes`
-    and `off` are booleans, while our parser leaves them as text.
+    """Whether a kubeconfig's value is true, as kubectl would read it.
+
+    kubectl reads YAML 1.1, in which `yes` and `off` are booleans, while our parser leaves them as text.
     """
     return str(value).lower() in ("true", "yes", "y", "on")
 

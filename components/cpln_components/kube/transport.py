@@ -124,8 +124,9 @@ def _present(tls: ssl.SSLContext, certificate: bytes) -> None:
 
 
 def _expect_name(tls: ssl.SSLContext, name: str) -> None:
-    """Makes TLS request and verify `name` in place of the URL's host. httpx has an option for this, but it
-    has no effect behind a proxy.
+    """Makes TLS ask for and verify `name` in place of the URL's host.
+
+    httpx has an option for this, but it has no effect behind a proxy.
     """
 
     def renamed(wrap: Callable[..., Any]) -> Callable[..., Any]:

@@ -44,10 +44,10 @@ class Controller:
         return kopf.ConnectionInfo(server=settings.server, ca_path=settings.ca_file, token=settings.token())
 
     async def _wait_for_access(self, **_: Any) -> None:
-        """Waits until Labelers can be listed. kopf looks for the CRD only once, and would idle for ever if it
-        came a moment later.
+        """Waits until Labelers can be listed.
 
-        One namespace that answers is enough: a deleted one must not hold up the others.
+        kopf looks for the CRD only once, and would idle for ever if it came a moment later. One namespace
+        that answers is enough, because a deleted one must not hold up the others.
         """
         while True:
             for namespace in self._settings.namespaces or (None,):

@@ -60,9 +60,7 @@ class Reconciler:
             self._wake.set()
 
     def stop(self) -> None:
-        """Asks for one last pass, because a destroy deletes the Labelers only a moment before the
-        controller.
-        """
+        """Asks for one last pass, because a destroy deletes the Labelers just before the controller."""
         self._stopping = True
         self._wake.set()
 

@@ -25,9 +25,7 @@ class Fault:
     fix: str = ""
     value: object = None
     warning: bool = False
-    """Whether this is only a warning: Control Plane may accept it, but it is unlikely to do what
-    was meant.
-    """
+    """Whether it is only a warning: Control Plane may accept the value, but it is probably a mistake."""
     source: str | None = None
     """Where the field was written, as `file:line`."""
     id: str = ""

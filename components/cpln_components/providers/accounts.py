@@ -28,9 +28,7 @@ def _account_path(props: Json) -> str:
 
 
 class _Replaced(Provider):
-    """A resource that is replaced when an input named in `identity` changes, and is otherwise left
-    as it is.
-    """
+    """A resource that is replaced when an input named in `identity` changes, and otherwise left alone."""
 
     identity: tuple[str, ...]
 

@@ -99,9 +99,7 @@ class SettingsProvider(Provider):
 
 
 def _patch(desired: Desired, live: Json, wanted: Json) -> Json:
-    """A PATCH with only the settings that change, because the server refuses `authConfig` from most
-    callers.
-    """
+    """A PATCH with only the settings that change, since the server refuses `authConfig` from most users."""
     now, patch = dict(_settings(live)), Json()
     head = {key: value for key, value in desired.body.items() if key in ("kind", "name", "provider")}
     for key, value in wanted.items():

@@ -55,9 +55,7 @@ class Access:
             return None
 
     def require(self, needed_for: str) -> None:
-        """Raises if an update has no credentials, so that it fails once and early instead of in every
-        provider call.
-        """
+        """Raises if an update has no credentials, so that it fails once and not in every provider call."""
         if program().applying:
             try:
                 self.session.credentials  # noqa: B018

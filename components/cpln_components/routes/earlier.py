@@ -26,9 +26,7 @@ _KIND_OF_COMPONENT = {COMPONENT + kind.title: kind for kind in KINDS.values()}
 
 
 def earlier_selves(name: str, parent: pulumi.Resource | None, type_: str) -> list[Any]:
-    """Aliases for the child of one of our components, so that giving the component a new parent changes
-    nothing.
-    """
+    """Aliases for the child of one of our components, so that the component's parent may change."""
     if parent is None:
         return []
     key = (name, parent.pulumi_resource_type, type_)

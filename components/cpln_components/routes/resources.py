@@ -96,10 +96,10 @@ def _native_secret(org: str, body: Json, namespace: str) -> Json:
 
 
 def _without_empty_maps(value: Json, shape: Shape) -> Json:
-    """The value without empty maps, since server-side apply turns an emptied map into null, which CRDs
-    refuse.
+    """The value without empty maps.
 
-    An empty part spells out one of its defaults instead, and is left out only where it means nothing.
+    Server-side apply turns a map that it empties into null, which the CRD refuses. So an empty part spells
+    out one of its defaults, and is left out only where it means nothing.
     """
     if shape.form != "model":
         return value

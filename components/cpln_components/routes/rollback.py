@@ -83,9 +83,7 @@ class _Member:
             await store_last_ready(self.component, record)
 
     async def roll_back(self) -> str | None:
-        """Rolls the workload back, and returns a line on how that went, or None if there was
-        nothing to do.
-        """
+        """Rolls the workload back. Returns a line on how that went, or None if there was nothing to do."""
         title = self.declaration.title
         if (spec := await self._spec_in_state()) is None:
             return None
@@ -158,9 +156,7 @@ class Release:
     def join(
         self, access: Access, declaration: Declaration, component: pulumi.Resource, *, rollback: bool
     ) -> Gate | None:
-        """Adds a workload to the release before it is registered, and returns the gate that its write must
-        pass.
-        """
+        """Adds a workload before it is registered, and returns the gate that its write must pass."""
         stored = last_ready(declaration.state_name) if program().applying else None
         if not program().applying or not (rollback or stored):
             return None
@@ -221,9 +217,7 @@ class Release:
         return resource.failure
 
     async def _roll_back(self) -> None:
-        """Rolls the workloads back, and then always raises, with the failures and what became of each
-        workload.
-        """
+        """Rolls the workloads back, then always raises with the failures and each workload's outcome."""
         sent = [each for each in self._members if each.is_sent]
         if sent and self._errors:  # The full report comes only once the earlier versions are ready.
             cause = self._errors[0].partition("\n")[0]

@@ -83,9 +83,7 @@ class OrgRoute:
         return []
 
     async def stop_keeping(self, derived: EarlierObject) -> None:
-        """Lets the removal of a kept identity or policy delete it, on a route whose provider cannot decide
-        that.
-        """
+        """Lets the removal of a kept identity or policy delete it, if its provider cannot decide that."""
 
 
 def child_options(

@@ -48,8 +48,9 @@ def bubblewrap() -> Path:
 
 
 def buildah() -> Path:
-    """The path of Buildah. netavark is installed with it, because Buildah builds nothing without that and its
-    package does not depend on it.
+    """The path of Buildah, which is installed together with netavark.
+
+    Buildah builds nothing without netavark, and its package does not depend on it.
     """
     packages = ["buildah>=1.43", "netavark"]
     return cached("buildah-netavark", lambda folder: install_packages(packages, folder)) / "buildah"

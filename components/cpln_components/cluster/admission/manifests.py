@@ -151,8 +151,9 @@ def rule_policies(
 
 _NAME = "[a-z][-a-z0-9]*"
 SCOPE = re.compile(rf"{_NAME}(/({_NAME}|\*))?")
-"""A tenant's scope: `acme` for objects outside GVCs, `acme/shop` for a GVC and what is in it, or `acme/*` for
-any GVC.
+"""The form of a tenant's scope.
+
+It is `acme` for objects outside GVCs, `acme/shop` for a GVC and what is in it, or `acme/*` for any GVC.
 """
 
 

@@ -106,9 +106,7 @@ class Acceptance:
             await self._await_verdict()
 
     async def _drop_cloud_access(self) -> None:
-        """Removes the cloud access that an identity no longer declares, which the operator's PUT leaves in
-        place.
-        """
+        """Removes an identity's undeclared cloud access, which the operator's PUT leaves in place."""
         declaration, wanted = self.declaration, synced_object(self.plan.resource)
 
         def drop(live: Json) -> Json | None:

@@ -134,8 +134,9 @@ class Planner:
         return bool(self.earlier and plan.is_in({"metadata": {"annotations": self.earlier.annotations}}))
 
     async def check_provider(self) -> None:
-        """Raises before the provider is registered, if its new settings would make Pulumi replace every
-        resource.
+        """Raises if the provider's new settings would make Pulumi replace every resource.
+
+        This runs before the provider is registered.
         """
         here = await self._resource_here()
         if here and self.earlier:
@@ -243,9 +244,7 @@ class Planner:
         return replace(plan, push_again=push_again)
 
     def _unignored(self, drift: list[str]) -> list[str]:
-        """The drift, or none if the object has `ignore_changes`, since restoring an object would write all of
-        it.
-        """
+        """The drift, or none under `ignore_changes`, since restoring an object would write all of it."""
         return [] if self.declaration.lifecycle.opts.ignore_changes else drift
 
 
@@ -256,9 +255,7 @@ async def _opened_crd(cluster: OperatorCluster, kind: Kind) -> Json | None:
 
 
 def _own(desired: Desired, whole: Json) -> Json:
-    """An object or its resource without the parts of others, so that changes to those do not count
-    as ours.
-    """
+    """An object or its resource without others' parts, so that changes to those do not count as ours."""
     return own_view(whole, desired.body, desired.org) if desired.shared and not has_pending(whole) else whole
 
 

@@ -30,9 +30,7 @@ class PreservedFields:
         return self._with_redeploy_tag(self.desired.over(current, formerly=formerly), revisions)
 
     def _note_own_parts(self) -> set[str]:
-        """Records the owner's current parts in an annotation, and returns those that the last update
-        recorded.
-        """
+        """Records the owner's parts in an annotation, and returns those that the last update recorded."""
         self.annotations[PARTS] = _noted(self.desired.body, sorted(self.desired.parts))
         if PARTS in self.notes:
             return set(json.loads(self.notes[PARTS]))

@@ -135,9 +135,7 @@ class OperatorRoute(OrgRoute):
         declaration = planner.declaration
 
         async def acceptance() -> Acceptance | None:
-            """The wait for the operator, or None unless this is an update in which the engine handled the
-            resource.
-            """
+            """The wait for the operator, or None unless an update has had the engine handle the resource."""
             cluster = await planner.cluster.cluster()
             if (
                 cluster
