@@ -25,6 +25,8 @@ class HelmRelease:
     gvc: str | None
     chart: Json
     """The chart's `Chart.yaml`."""
+    defaults: Json = field(repr=False)
+    """The chart's `values.yaml`."""
     values_files: list[str] = field(repr=False)
     """The YAML that was given with `--values`, in order."""
     config: Json = field(repr=False)
@@ -63,6 +65,7 @@ def read_release(client: Client, org: str, name: str, secrets: list[str]) -> Hel
             status=str(record["info"]["status"]),
             gvc=record.get("gvc") or None,
             chart=dict(record["chart"]["metadata"]),
+            defaults=dict(record["chart"].get("values") or {}),
             values_files=list(record.get("valuesFiles") or ()),
             config=dict(record.get("config") or {}),
             tags=dict(record.get("labels") or {}),
