@@ -1,15 +1,18 @@
 """`Image` under the real engine, built by Buildah and pushed to the sandbox's registry."""
 
+import base64
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tarfile
 
 import pytest
 
 from cpln_components.lifecycle.reviews import REVIEW_KEY
+from cpln_sandbox import tools
 from projects import NO_TOKEN, assert_hidden, new_org
 from support import ROOT
 
@@ -59,8 +62,34 @@ def no_builder(cpln_sandbox, tmp_path):
     return {"CPLN_BUILDER": "podman", "PATH": os.pathsep.join([str(tmp_path / "bin"), *folders])}
 
 
-def test_an_image_is_built_once_and_promoted_with_its_digest(staging, new_project, no_builder, tmp_path):
+@pytest.fixture
+def watched_builder(cpln_sandbox, tmp_path):
+    """Variables under which Buildah's command lines are written to the file `commands`."""
+    path, script = cpln_sandbox.env["PATH"], tmp_path / "watching/buildah"
+    script.parent.mkdir()
+    buildah = shutil.which("buildah", path=path)
+    script.write_text(f'#!/bin/sh\necho "$@" >> "{tmp_path}/commands"\nexec "{buildah}" "$@"\n')
+    script.chmod(0o755)
+    return {"PATH": f"{script.parent}{os.pathsep}{path}"}
+
+
+def pulled_files(project, name, folder):
+    """The files of an image with their content, as crane pulls them."""
+    host = project.box.env["CPLN_ENDPOINT"].removeprefix("http://")
+    login = base64.b64encode(f"<token>:{project.api.new_token(project.org)}".encode()).decode()
+    (folder / "config.json").write_text(json.dumps({"auths": {host: {"auth": login}}}))
+    command = [tools.crane(), "export", f"{host}/{project.org}/{name}", folder / "image.tar"]
+    subprocess.run(command, env={"DOCKER_CONFIG": str(folder)}, check=True)
+    with tarfile.open(folder / "image.tar") as image:
+        return {each.name: image.extractfile(each).read().decode() for each in image if each.isfile()}
+
+
+def test_an_image_is_built_once_and_promoted_with_its_digest(
+    staging, new_project, no_builder, watched_builder, tmp_path
+):
     token = staging.api.new_token(staging.org)
+    (staging.folder / "app/.dockerignore").write_text(".*\nDockerfile\n")
+    (staging.folder / "app/.env").write_text("KEY=local")
     for folder in ("docker", "temporary"):
         (tmp_path / folder).mkdir()
     env = {"DOCKER_CONFIG": str(tmp_path / "docker"), "TMPDIR": str(tmp_path / "temporary")}
@@ -68,14 +97,16 @@ def test_an_image_is_built_once_and_promoted_with_its_digest(staging, new_projec
     assert "warning" not in previewed
     assert not images(staging)
 
-    built = staging.up(env=env | {"CPLN_TOKEN": token})
+    built = staging.up(env=env | watched_builder | {"CPLN_TOKEN": token})
 
     assert images(staging) == {running(staging)}
     assert f"//image/{running(staging)}" in previewed
     assert "STEP 2/2: COPY . /app" in built
     assert not [*(tmp_path / "docker").iterdir(), *(tmp_path / "temporary").glob("cpln-*")]
     state = staging.stack.run("stack", "export", "--show-secrets").stdout
-    assert_hidden([token, f"<token>:{token}"], built, state)
+    commands = (tmp_path / "commands").read_text()
+    assert [line.split()[0] for line in commands.splitlines()] == ["info", "build", "push"]
+    assert_hidden([token, f"<token>:{token}"], built, state, commands)
 
     staging.forget()
     staging.up(None, "--expect-no-changes", env=no_builder)
@@ -98,6 +129,7 @@ def test_an_image_is_built_once_and_promoted_with_its_digest(staging, new_projec
 
     staging.stack.destroy()
     assert staging.objects() == {}
+    assert pulled_files(prod, running(prod), tmp_path) == {"app/version": "1"}
     prod.preview(None, "--expect-no-changes")
 
 
