@@ -1,6 +1,7 @@
 """The review workflows: who may start them, their queues, and their scripts."""
 
 import json
+import operator
 import re
 
 import pytest
@@ -11,10 +12,64 @@ COMMENT = ("review-environment.yml", "Write or update the comment")
 RUN = {"GITHUB_SERVER_URL": "https://github.com", "GITHUB_RUN_ID": "9", "COMMIT": "0123abc"}
 
 
+def started_by(event_name, action=None, *, labels=(), label=None, head="acme/infra", actor="someone"):
+    """The first jobs that an event starts. The conditions are simple enough to be read as Python."""
+    triggers = workflow("review.yml")["on"]
+    if event_name not in triggers or (action and action not in triggers[event_name]["types"]):
+        return []
+    context = {
+        "vars.PULUMI_BACKEND_URL": "s3://state",
+        "github.actor": actor,
+        "github.repository": "acme/infra",
+        "github.event_name": event_name,
+        "github.event.action": action,
+        "github.event.label.name": label,
+        "github.event.pull_request": bool(action),
+        "github.event.pull_request.head.repo.full_name": head if action else None,
+        "github.event.pull_request.labels.*.name": labels,
+    }
+
+    def holds(condition):
+        text = re.sub(r"(vars|github)\.[\w.*]+", lambda name: repr(context[name[0]]), condition)
+        text = re.sub("!(?!=)", " not ", text).replace("&&", "and").replace("||", "or")
+        return eval(text, {"contains": operator.contains})
+
+    return [name for name, job in jobs("review.yml").items() if "needs" not in job and holds(job["if"])]
+
+
+@pytest.mark.parametrize(
+    ("action", "details", "expected"),
+    [
+        ("labeled", {"labels": ["review"], "label": "review"}, ["deploy"]),
+        ("labeled", {"labels": ["review", "bug"], "label": "bug"}, []),
+        ("opened", {}, []),
+        ("synchronize", {"labels": ["review"]}, ["deploy"]),
+        ("synchronize", {"labels": ["review"], "actor": "dependabot[bot]"}, []),
+        ("synchronize", {"labels": ["bug"]}, []),
+        ("reopened", {"labels": ["review"]}, ["deploy"]),
+        ("closed", {"labels": ["review"]}, ["remove"]),
+        ("closed", {}, []),
+        ("unlabeled", {"label": "review"}, ["remove"]),
+        ("unlabeled", {"labels": ["review"], "label": "bug"}, []),
+    ],
+)
+def test_what_happens_to_a_pull_request_starts_one_job_and_for_a_fork_none(action, details, expected):
+    def started(**more):
+        events = ("pull_request", "pull_request_target")
+        return [job for event in events for job in started_by(event, action, **details, **more)]
+
+    assert started() == expected
+    assert started(head="stranger/infra") == []
+
+
+def test_the_sweep_starts_each_night_or_by_hand():
+    assert started_by("schedule") == started_by("workflow_dispatch") == ["stale"]
+    (schedule,) = workflow("review.yml")["on"]["schedule"]
+    assert re.fullmatch(r"\d+ \d \* \* \*", schedule["cron"])
+
+
 def test_a_forks_code_meets_no_secret():
     review = jobs("review.yml")
-    own_branch = "&& github.event.pull_request.head.repo.full_name == github.repository"
-    assert own_branch in review["deploy"]["if"] and own_branch in review["remove"]["if"]
     assert "github.event_name == 'pull_request' " in review["deploy"]["if"]
     assert [name for name, job in review.items() if job["with"].get("action") == "up"] == ["deploy"]
     # Without `ref`, a checkout under pull_request_target gives the default branch.

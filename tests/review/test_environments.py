@@ -17,6 +17,8 @@ PROGRAM = """
              opts=pulumi.ResourceOptions(protect=True))
     Workload("web", gvc=shop, image=f"web:{config.require('version')}", port=8080, public=True,
              env={"KEY": key, "MODE": config.get("mode", "plain")})
+    Workload("worker", gvc=shop, image=Image("shop", org=org, context="app", keep=True,
+                                             build_args={"MODE": config.get("mode")}))
 """
 
 
@@ -46,6 +48,8 @@ class Checkout:
 def test_two_environments_live_side_by_side_and_go_without_a_trace(new_project):
     project = new_project("api")
     checkout = Checkout(project, PROGRAM)
+    (project.folder / "app").mkdir()
+    (project.folder / "app/Dockerfile").write_text("FROM scratch\nARG MODE\nLABEL mode=$MODE\n")
     settings = ["--plaintext=version=1", "--plaintext=mode=debug", "--plaintext=cpln:owner=shop/staging"]
     checkout.pulumi("config", "set-all", "--secret=key=canary-key", *settings)
     checkout.pulumi("up", "--yes", "--skip-preview")
@@ -68,6 +72,7 @@ def test_two_environments_live_side_by_side_and_go_without_a_trace(new_project):
     updated = project.objects()["gvc/shop-pr-1/workload/web"]
     assert updated["id"] == web["id"]
     assert {"name": "MODE", "value": "plain"} in updated["spec"]["containers"][0]["env"]
+    assert len([link for link in project.objects() if link.endswith(".stack-pr-1")]) == 2
 
     checkout.forget_review_files()
     assert checkout.review("sweep").stdout == ""
