@@ -65,7 +65,3 @@ def _cpu_s(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
     return time.process_time() - start
-
-
-if __name__ == "__main__":
-    print(f"{hash_ratio():.2f}")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from benchmarks.converting import DOCUMENTS, convert_ratio
+from benchmarks.hashing import FILES, hash_ratio
 
 
 @dataclass(frozen=True)
@@ -17,4 +18,5 @@ RATIOS = {
     "convert": Ratio(
         f"`convert --to python` of {DOCUMENTS:,} documents, against `validate`", 3, convert_ratio
     ),
+    "hash": Ratio(f"Hashing a context of {FILES:,} files, against reading them", 1.5, hash_ratio),
 }

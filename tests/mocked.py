@@ -46,6 +46,8 @@ class Resources(list):
 
 class _Mocks(pulumi.runtime.Mocks):
     def new_resource(self, args):
+        if args.typ == "pulumi:pulumi:StackReference":
+            return args.name, {"outputs": {"image": "//image/shop:1"}, "secretOutputNames": []}
         return f"{args.name}-id", {"revision": "1", **args.inputs}
 
     def call(self, args):

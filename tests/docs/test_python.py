@@ -69,6 +69,7 @@ def config_for(text):
     """A value for each key that the program requires."""
     values = {"object": '{"password": "x"}', "int": "1", "bool": "true"}
     asked = re.findall(r"""\.require\w*?(object|int|bool)?\(["']([^"']+)""", text)
+    asked += [("", key) for key in re.findall(r'token_key="([^"]+)', text)]
     return {key if ":" in key else f"project:{key}": values.get(type_, "value") for type_, key in asked}
 
 
@@ -92,6 +93,8 @@ def folder(request, tmp_path, monkeypatch, api):
     for name in ("deploy", "manifests"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "identity.yaml").write_text(MANIFEST)
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/Dockerfile").write_text("FROM scratch\n")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path / "policies")
     monkeypatch.setattr(policy_pack, "serve", lambda rules=(): None)  # it would serve for ever

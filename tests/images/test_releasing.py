@@ -36,7 +36,7 @@ def edit(project, version, dockerfile=DOCKERFILE):
 
 
 def images(project):
-    return {name.removeprefix("image/") for name in project.objects() if name.startswith("image/")}
+    return {image["name"] for image in project.console("GET", "image")["items"]}
 
 
 def running(project):
@@ -101,7 +101,7 @@ def test_an_image_is_built_once_and_promoted_with_its_digest(
 
     assert images(staging) == {running(staging)}
     assert f"//image/{running(staging)}" in previewed
-    assert "STEP 2/2: COPY . /app" in built
+    assert "STEP 2/3: COPY . /app" in built
     assert not [*(tmp_path / "docker").iterdir(), *(tmp_path / "temporary").glob("cpln-*")]
     state = staging.stack.run("stack", "export", "--show-secrets").stdout
     commands = (tmp_path / "commands").read_text()
