@@ -70,12 +70,13 @@ class _Monitor(mocks.MockMonitor):
         return super().RegisterResource(request)
 
 
-def run(program, *, prelude=PRELUDE, config=None, preview=False):
-    """The resources that the program registers. The library's names need no import."""
+def run(program, *, prelude=PRELUDE, config=None, preview=False, names=None):
+    """The resources that the program registers. The library's names need no import, nor do `names`."""
     monitor = _Monitor()
     source = prelude + textwrap.dedent(program)
     code = compile(source, "program.py", "exec")
-    names = {name: getattr(cpln_components, name) for name in cpln_components.__all__ if name in source}
+    library = {name: getattr(cpln_components, name) for name in cpln_components.__all__ if name in source}
+    names = library | (names or {})
 
     async def main():
         settings.reset_options()

@@ -1,6 +1,6 @@
 """What every kind's class shares: a name, a link, options, an order and a status."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, Unpack
 
@@ -23,7 +23,7 @@ from cpln_components.models.kinds import KINDS, parse
 from cpln_components.models.mistakes import refuse_mistakes
 from cpln_components.models.shortcut_faults import Shortcuts, naming_shortcuts
 from cpln_components.models.values import Json
-from cpln_components.routes import lookups
+from cpln_components.routes import lookups, placeholders
 from cpln_components.routes.adoption import announce_adoption
 from cpln_components.routes.claims import warn_if_gvc_may_go
 from cpln_components.routes.declaration import Declaration
@@ -31,7 +31,7 @@ from cpln_components.routes.earlier import COMPONENT
 from cpln_components.routes.failures import failing_as_a_step
 from cpln_components.routes.grants import keep_earlier_grants
 from cpln_components.routes.observing import observed
-from cpln_components.routes.options import DERIVED_FOR, Lifecycle, Options
+from cpln_components.routes.options import DERIVED_FOR, Lifecycle, Options, Tags
 from cpln_components.routes.org import Org
 from cpln_components.routes.program import program
 from cpln_components.routes.readiness import await_ready, awaits_cloud_access, can_be_ready
@@ -43,14 +43,13 @@ from cpln_components.routes.sharing import warn_if_unsharing_removes_parts
 
 S = TypeVar("S", bound=Status)
 Text: TypeAlias = str | pulumi.Output[str]
-Tags: TypeAlias = Mapping[str, str | float | bool | pulumi.Output[Any]]
 
 
 class Common(Options, total=False):
     description: Text | None
     """Shown in the console. Default: the name."""
     tags: Tags | None
-    """Labels for queries and policies."""
+    """Labels for queries and policies. They are added to the org's default tags, and win over them."""
 
 
 class Object(pulumi.ComponentResource):
@@ -115,6 +114,7 @@ class Object(pulumi.ComponentResource):
         check: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self._identify(org, model.name, getattr(model, "gvc", None))
+        model = org._with_default_tags(model, source or caller())
         lifecycle, access = lifecycle_of(org, model, options), org._access
         declaration = Declaration(
             org.name,
@@ -188,7 +188,10 @@ class Object(pulumi.ComponentResource):
     def _observed(self, what: str, pick: Callable[[Json], Any]) -> pulumi.Output[Any]:
         access = self.org._access
         if (declaration := self._declaration) is None:
-            return lookups.lookup(access, self.link, lambda client: pick(lookups.existing(client, self.link)))
+            placeholder = pick(placeholders.live_object(self.link))
+            return lookups.lookup(
+                access, self.link, lambda client: pick(lookups.existing(client, self.link)), placeholder
+            )
         outputs = _observed_outputs(self)
         if what not in outputs:
             outputs[what] = observed(access, declaration, self._registration, what, pick)

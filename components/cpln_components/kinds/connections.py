@@ -10,6 +10,7 @@ from cpln_components.kinds.base import Bare, Common, OrgObject, Text, WithStatus
 from cpln_components.kinds.secret import Secret
 from cpln_components.models.agent import AgentBootstrapConfig, AgentStatus
 from cpln_components.models.cloudaccount import CloudAccountData, CloudAccountStatus
+from cpln_components.routes import placeholders
 from cpln_components.routes.org import Org
 
 
@@ -59,5 +60,11 @@ class Agent(Bare, WithStatus[AgentStatus]):
                 raise missing
             return AgentBootstrapConfig.model_validate(config)
 
-        stored: pulumi.Output[object] = vars(self._registration.resource)["bootstrap"]
+        resource = self._registration.resource
+        placeholder = {
+            "registrationToken": placeholders.TEXT,
+            "agentId": placeholders.TEXT,
+            "agentLink": self.link,
+        }
+        stored = placeholders.or_placeholder(vars(resource)["bootstrap"], placeholder, resource)
         return pulumi.Output.secret(stored.apply(typed))

@@ -15,7 +15,7 @@ from cpln_components.models.base import Model, pending
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.shortcut_faults import Shortcuts
 from cpln_components.models.values import Json, Path
-from cpln_components.routes import lookups
+from cpln_components.routes import lookups, placeholders
 from cpln_components.routes.declaration import declarations
 from cpln_components.routes.org import Org
 
@@ -219,9 +219,12 @@ class Secret(OrgObject):
             return pulumi.Output.secret(self._declaration.given["data"])
         path = f"{self.link}/-reveal"
         found = lookups.lookup(
-            self.org._access, self.link, lambda client: lookups.existing(client, path)["data"]
+            self.org._access,
+            self.link,
+            lambda client: lookups.existing(client, path)["data"],
+            placeholders.SecretData(),
         )
-        return pulumi.Output.secret(found)
+        return pulumi.Output.secret(None).apply(lambda _: found)  # `secret(found)` would copy the placeholder
 
     def grant_reveal(self, principal: Object, **common: Unpack[Common]) -> Policy:
         """A policy that lets an identity, a group or a service account read this secret alone."""

@@ -9,6 +9,7 @@ from cpln_components.client import ApiError, Client, Credentials
 from cpln_components.engine.outputs import value_of
 from cpln_components.engine.resources import ResourceWithWait
 from cpln_components.providers.accounts import KeyProvider
+from cpln_components.routes import placeholders
 from cpln_components.routes.access import Access
 from cpln_components.routes.program import in_thread, program, wait_out
 
@@ -23,6 +24,7 @@ def new_key(
     props: Mapping[str, Any],
     opts: pulumi.ResourceOptions,
 ) -> ResourceWithWait:
+    """Registers the resource that makes a key. Its dependants wait until Control Plane accepts the key."""
     assert opts.parent is not None
     access.require(f"the key {name}")
     secret = pulumi.ResourceOptions(additional_secret_outputs=list(provider.secret_outputs))
@@ -33,6 +35,10 @@ def new_key(
         **dict.fromkeys(provider.secret_outputs),
     }
     resource = access.resource(provider, title, name, props, pulumi.ResourceOptions.merge(opts, secret))
+    outputs = vars(resource)
+    for output in provider.secret_outputs:
+        placeholder = placeholders.KUBECONFIG if output == "kubeconfig" else placeholders.TEXT
+        outputs[output] = placeholders.or_placeholder(outputs[output], placeholder, resource)
 
     async def works() -> None:
         if not program().applying or not await resource.written():

@@ -14,10 +14,15 @@ from cpln_components.routes.access import Access
 from cpln_components.routes.program import program
 
 
-def lookup(access: Access, what: str, read: Callable[[Client], object]) -> pulumi.Output[Any]:
+def lookup(
+    access: Access, what: str, read: Callable[[Client], object], placeholder: object = UNKNOWN
+) -> pulumi.Output[Any]:
+    """What `read` gives, as an Output. Under Pulumi's mocks nothing is read, and it is `placeholder`."""
     access.require(f"looking up {what}")
 
     async def run() -> object:
+        if program().mocked:
+            return placeholder
         return await access.call(read) if access.client else UNKNOWN
 
     return output_of(program().task(run()))

@@ -9,6 +9,7 @@ from cpln_components.engine.outputs import output_of
 from cpln_components.errors import CplnError
 from cpln_components.models.base import UNKNOWN
 from cpln_components.models.values import Json
+from cpln_components.routes import placeholders
 from cpln_components.routes.access import Access
 from cpln_components.routes.declaration import Declaration
 from cpln_components.routes.program import program, ticks
@@ -22,7 +23,7 @@ def observed(
     what: str,
     pick: Callable[[Json], Any],
 ) -> pulumi.Output[Any]:
-    """`pick` gives None while the value is not there."""
+    """The value that `pick` finds in the live object. An update waits for as long as `pick` gives None."""
 
     async def look_again() -> Json | None:
         if access.client:
@@ -30,7 +31,11 @@ def observed(
         return await registration.look_again() if registration.look_again else None
 
     async def value() -> Any:
-        if (seen := await registration.accepted) is UNKNOWN:
+        seen = await registration.accepted
+        if program().mocked:
+            from_mocks = None if seen is UNKNOWN else pick(seen)
+            return from_mocks or pick(placeholders.live_object(declaration.path))
+        if seen is UNKNOWN:
             return UNKNOWN
         if (found := pick(seen)) is not None or not registration.applies:
             return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self, TypedDict, cast, get_args
+from typing import Any, Literal, Self, TypeAlias, TypedDict, cast, get_args
 
 import pulumi
 
@@ -10,6 +10,7 @@ from cpln_components.errors import CplnError
 from cpln_components.routes.review import is_review_environment
 
 Wait = Literal["accepted", "ready", "none"]
+Tags: TypeAlias = Mapping[str, str | float | bool | pulumi.Output[Any]]
 DERIVED_FOR = "derived_for"
 """An option that only `Workload` gives, to the identity and policy that it derives."""
 _SWITCHES = ("keep", "adopt", "allow_replace", "allow_delete")
@@ -40,6 +41,7 @@ class Defaults:
     keep: bool = False
     wait: Wait = "accepted"
     timeout_s: float | None = None
+    tags: Tags | None = None
 
 
 @dataclass(frozen=True)

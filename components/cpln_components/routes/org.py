@@ -6,13 +6,13 @@ from typing import Self
 import pulumi
 
 from cpln_components.errors import CplnError
-from cpln_components.models.base import NAME
+from cpln_components.models.base import NAME, Resource, Source, to_api
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.values import Json
-from cpln_components.routes import lookups
+from cpln_components.routes import default_tags, lookups, placeholders
 from cpln_components.routes.access import Access, access_for
 from cpln_components.routes.api import ApiRoute, always_exists
-from cpln_components.routes.options import Defaults, Wait, check_waiting
+from cpln_components.routes.options import Defaults, Tags, Wait, check_waiting
 from cpln_components.routes.removals import removals_in
 from cpln_components.routes.route import OrgRoute
 
@@ -24,6 +24,9 @@ class Org:
 
     `keep`, `wait` and `timeout_s` are defaults for the org's objects. `token_key` names the config key that
     holds this org's token, where it is not `cpln:token`.
+
+    `tags` go on every object, and an object's own tag of the same name wins. They are left off what is built
+    into an org, and a secret on the operator route gets only those that start with `cpln.io/`.
     """
 
     name: str
@@ -48,6 +51,7 @@ class Org:
         self._access = _access
         self._route = _route or ApiRoute(_access)
         self._defaults = _defaults
+        self._tags = default_tags.checked_tags(name, _defaults.tags)
         self._in_files = False
         removals_in(name).ways.append((_access, self._route))
 
@@ -60,10 +64,11 @@ class Org:
         wait: Wait = "accepted",
         timeout_s: float | None = None,
         token_key: str | None = None,
+        tags: Tags | None = None,
     ) -> Self:
         """Objects are written straight to the Control Plane API. No cluster is needed."""
         return cls(
-            name, _access=access_for(token_key), _route=None, _defaults=Defaults(keep, wait, timeout_s)
+            name, _access=access_for(token_key), _route=None, _defaults=Defaults(keep, wait, timeout_s, tags)
         )
 
     @classmethod
@@ -78,6 +83,7 @@ class Org:
         wait: Wait = "accepted",
         timeout_s: float | None = None,
         token_key: str | None = None,
+        tags: Tags | None = None,
     ) -> Self:
         """Objects become custom resources for an operator that another stack or a person installed.
 
@@ -89,7 +95,7 @@ class Org:
 
         access = access_for(token_key)
         route = OperatorRoute(access, provider, namespace, create_namespaces)
-        return cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
+        return cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s, tags))
 
     @classmethod
     def files(
@@ -102,33 +108,52 @@ class Org:
         wait: Wait = "accepted",
         timeout_s: float | None = None,
         token_key: str | None = None,
+        tags: Tags | None = None,
     ) -> Self:
         """Objects become custom resources in `folder`, for Argo CD or Flux. Secrets go through the API."""
         from cpln_components.routes.files import FilesRoute
 
         access = access_for(token_key)
         route = FilesRoute(access, folder, namespace)
-        org = cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
+        org = cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s, tags))
         org._in_files = True
         return org
 
     def locations(self) -> pulumi.Output[list[str]]:
         """The names of the org's enabled locations."""
         return lookups.lookup(
-            self._access, "locations", lambda api: lookups.enabled_locations(api, self.name)
+            self._access,
+            "locations",
+            lambda api: lookups.enabled_locations(api, self.name),
+            [placeholders.LOCATION],
         )
 
     def image_digest(self, image: str) -> pulumi.Output[str]:
         """The digest that `NAME:TAG` has now in the org's registry."""
         _check_text("image_digest", image)
-        return lookups.lookup(self._access, image, lambda api: lookups.image_digest(api, self.name, image))
+        return lookups.lookup(
+            self._access, image, lambda api: lookups.image_digest(api, self.name, image), placeholders.DIGEST
+        )
 
     def latest_image(self, repository: str) -> pulumi.Output[str]:
         """`//image/NAME:TAG` for the tag last pushed to a repository of the org's registry."""
         _check_text("latest_image", repository)
         return lookups.lookup(
-            self._access, repository, lambda api: lookups.latest_image(api, self.name, repository)
+            self._access,
+            repository,
+            lambda api: lookups.latest_image(api, self.name, repository),
+            f"//image/{repository}:{placeholders.TEXT}",
         )
+
+    def _with_default_tags(self, model: Resource, source: Source) -> Resource:
+        if not self._tags:
+            return model
+        body, tags = to_api(model), self._tags
+        if always_exists(body) or default_tags.is_built_in_group(body):
+            return model  # all of an org's stacks share these, so none may label them as its own
+        if model.kind == "secret" and not isinstance(self._route_for(body), ApiRoute):
+            tags = default_tags.synced_from_secrets(tags)
+        return default_tags.with_tags(model, tags, source) if tags else model
 
     def _route_for(self, body: Json) -> OrgRoute:
         """By kind and type alone, so that no edit moves an object. Each route passes cron workloads on."""

@@ -26,7 +26,7 @@ from cpln_components.routes.operator.health import DEFAULT_INTERVAL_S, Installat
 from cpln_components.routes.operator.kube_object import KubeObject
 from cpln_components.routes.operator.provider import provider_for
 from cpln_components.routes.operator.route import OperatorRoute
-from cpln_components.routes.options import Defaults, Wait
+from cpln_components.routes.options import Defaults, Tags, Wait
 from cpln_components.routes.org import Org, check_org_name
 from cpln_components.routes.program import program
 
@@ -154,6 +154,7 @@ class Operator(pulumi.ComponentResource):
         wait: Wait = "accepted",
         timeout_s: float | None = None,
         token_key: str | None = None,
+        tags: Tags | None = None,
     ) -> ConnectedOrg:
         """Gives the operator a key for an org, and returns that org on the operator route.
 
@@ -174,7 +175,8 @@ class Operator(pulumi.ComponentResource):
         )
         installation = Installation(self._interval_s, self._kinds, restart)
         route = OperatorRoute(access, self._cluster_provider, namespace, True, installation)
-        connected = ConnectedOrg(org, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s))
+        defaults = Defaults(keep, wait, timeout_s, tags)
+        connected = ConnectedOrg(org, _access=access, _route=route, _defaults=defaults)
         connected.credentials_yaml = credentials.yaml
         return connected
 
