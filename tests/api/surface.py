@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 import cpln_components
 import cpln_sandbox
-from cpln_components import cli, guardrails, models, policy_pack
+from cpln_components import cli, guardrails, models, policy_pack, testing
 from cpln_sandbox import cli as sandbox_cli
 
 RECORD = Path(__file__).with_name("public.txt")
@@ -19,7 +19,7 @@ _SETTING = re.compile(r'"(cpln:[a-z]+|CPLN_[A-Z_]+)"')
 
 def surface():
     lines = set()
-    for module in (cpln_components, models, guardrails, policy_pack, cpln_sandbox):
+    for module in (cpln_components, models, guardrails, policy_pack, testing, cpln_sandbox):
         for name in module.__all__:
             lines |= set(_described(f"{module.__name__}.{name}", getattr(module, name)))
     for program, app in (("cpln-components", cli.app), ("cpln-sandbox", sandbox_cli.app)):

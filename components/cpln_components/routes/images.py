@@ -21,6 +21,7 @@ from cpln_components.images.names import ImageName
 from cpln_components.lifecycle.values import has_pending
 from cpln_components.models.values import UNKNOWN, Json, dotted
 from cpln_components.providers.images import ImageProvider
+from cpln_components.routes import placeholders
 from cpln_components.routes.access import Access
 from cpln_components.routes.earlier import COMPONENT, DYNAMIC
 from cpln_components.routes.failures import failing_as_a_step
@@ -106,6 +107,8 @@ class ImagePush:
 
         async def look_up() -> Any:
             name = await value_of(self.name())
+            if program().mocked:
+                return placeholders.DIGEST
             if name is UNKNOWN or self._access.client is None or await self._done is UNKNOWN:
                 return UNKNOWN
             with errors_about(self._declaration.title):
