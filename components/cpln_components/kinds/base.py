@@ -57,7 +57,7 @@ class Object(pulumi.ComponentResource):
 
     _kind: ClassVar[str]
     _noun: ClassVar[str] = ""
-    """What messages call it, where that is not its kind."""
+    """What messages call the object, where that is not its kind."""
 
     _is_partial: ClassVar[bool] = False
     """Whether it declares only some fields of an object, and leaves the rest as they are."""
@@ -68,7 +68,7 @@ class Object(pulumi.ComponentResource):
     org: Org
     _gvc: str | None = None
     _declaration: Declaration | None = None
-    """None for an object that is owned elsewhere."""
+    """The object's declaration, or None if it is owned elsewhere."""
     _registration: Registration
     _shortcuts: Shortcuts = MappingProxyType({})
     """The arguments that set the model's fields, so that a fault names what was written."""
@@ -156,8 +156,8 @@ class Object(pulumi.ComponentResource):
             waiting = self._await_ready(declaration)
             as_a_step = release().watch if declaration.kind.name == "workload" else failing_as_a_step
             ready = program().task(as_a_step(waiting, registration.resource, self, self.org._access))
-            output_of(ready)  # the program does not end before its Outputs
-            if declaration.kind.name != "domain":  # a domain waits for records that depend on it
+            output_of(ready)  # Wrapping the task in an Output keeps the program from ending before it.
+            if declaration.kind.name != "domain":  # A domain waits for DNS records that depend on it.
                 done = ready
         elif declaration.kind.name == "policy" and declaration.lifecycle.derived_for:
             done = program().task(keep_earlier_grants(declaration, registration))

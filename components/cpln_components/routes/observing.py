@@ -39,7 +39,7 @@ def observed(
             return UNKNOWN
         if (found := pick(seen)) is not None or not registration.applies:
             return found
-        if what == "alias":  # the operator does not copy it into the resource
+        if what == "alias":  # The operator does not copy the alias into the resource.
             access.require(f"the alias of {declaration.title}")
         timeout_s = declaration.timeout_s if program().applying else 0
         async for _ in ticks(timeout_s):

@@ -26,7 +26,7 @@ class Options(TypedDict, total=False):
     allow_delete: bool
     """Lifts a volume set's Pulumi `protect`. Lets a GVC go although the token cannot see into it."""
     wait: Wait | None
-    """What a green update means. Default: the org's, which is `accepted`."""
+    """What the update waits for before it succeeds. Default: the org's, which is `accepted`."""
     timeout_s: float | None
     """How long to wait. Default: the org's, or 300 and a second for each object in the program."""
     waive: Mapping[str, str] | None
@@ -36,7 +36,7 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Defaults:
-    """What an org gives the objects that do not say."""
+    """The options that an org gives to the objects that do not set them."""
 
     keep: bool = False
     wait: Wait = "accepted"
@@ -77,7 +77,8 @@ class Lifecycle:
         if keep and options.get("allow_replace"):
             raise CplnError(f"{title} is kept, and allow_replace=True would delete it. Add keep=False.")
         allow_delete = bool(options.get("allow_delete"))
-        if is_review_environment():  # it goes with all that it holds, so it must hold nothing of another's
+        # A review environment is deleted with all that it holds, so it must adopt nothing.
+        if is_review_environment():
             keep, adopt, allow_delete = bool(kept_because or opts.retain_on_delete), False, True
         wait = options.get("wait") or defaults.wait
         timeout_s = defaults.timeout_s if options.get("timeout_s") is None else options["timeout_s"]

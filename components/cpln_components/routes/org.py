@@ -90,7 +90,7 @@ class Org:
         Without `provider`, each object uses its parent's, or else one made by `cluster_provider`.
         `namespace` holds them all, in place of one for the org and one for each GVC.
         """
-        # Here, so that the other routes never load the Kubernetes libraries.
+        # Imported here, so that the other routes never load the Kubernetes libraries.
         from cpln_components.routes.operator.route import OperatorRoute
 
         access = access_for(token_key)
@@ -156,7 +156,11 @@ class Org:
         return default_tags.with_tags(model, tags, source) if tags else model
 
     def _route_for(self, body: Json) -> OrgRoute:
-        """By kind and type alone, so that no edit moves an object. Each route passes cron workloads on."""
+        """The route for an object.
+
+        It depends on kind and type alone, so that no edit moves an object. Each route passes its cron
+        workloads on to the API by itself.
+        """
         secret_by_api = body["kind"] == "secret" and (self._in_files or body["type"] == "ecr")
         if secret_by_api or KINDS[body["kind"]].api_only or always_exists(body):
             return ApiRoute(self._access)

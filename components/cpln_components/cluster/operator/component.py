@@ -97,7 +97,8 @@ class Operator(pulumi.ComponentResource):
         async def post_renderer() -> str:
             if cert_manager._provider_used is not provider and await namespace.written():
                 await await_cert_manager(provider, OPERATOR_NAMESPACE, timeout_s)
-            # The Automation API runs an inline program on a thread, and Helm in another folder than that.
+            # The Automation API runs an inline program on a thread, and runs Helm in a different folder, so
+            # the launcher's path must then be absolute.
             inline = threading.current_thread() is not threading.main_thread()
             return write_launcher(match_conditions=await _has_match_conditions(provider), absolute=inline)
 
@@ -116,7 +117,7 @@ class Operator(pulumi.ComponentResource):
             )
         values = {
             "env": {**{key: value for key, value in variables.items() if value}, **(env or {})},
-            # Helm renders again only when a value changes.
+            # Helm renders again only when a value changes, so this one changes with the post-renderer.
             "postRenderer": digest([kind.open_paths for kind in CRD_KINDS]),
             **({} if image is None else {"image": image}),
         }
@@ -181,7 +182,11 @@ class Operator(pulumi.ComponentResource):
         return connected
 
     async def _namespace(self) -> Json:
-        """Destroying the stack deletes the namespace, so it must not hold someone else's operator."""
+        """The metadata of the operator's namespace.
+
+        Raises if someone else's operator is installed there, because destroying this stack deletes the
+        namespace.
+        """
         cluster = await cluster_of(self._cluster_provider)
         found = await cluster.get(f"/api/v1/namespaces/{OPERATOR_NAMESPACE}") if cluster else None
         installer = annotations_of(found or {}).get(_INSTALLED_BY)
