@@ -8,7 +8,7 @@ from cpln_components.client import Client
 from cpln_components.client.helm_releases import HelmRelease
 from cpln_components.codegen.context import ORG, Context
 from cpln_components.codegen.declarations import is_simple_route, route_to
-from cpln_components.codegen.helm import deployed_release, links_in, release_commands, revisions_in
+from cpln_components.codegen.helm import deployed_release, links_in, revisions_in
 from cpln_components.codegen.live import (
     Export,
     Selection,
@@ -22,6 +22,7 @@ from cpln_components.codegen.objects import Addition
 from cpln_components.codegen.old_state import OldState, StateEntry
 from cpln_components.codegen.syntax import Brackets, Code, call
 from cpln_components.errors import CplnError
+from cpln_components.lifecycle.adoption import release_commands
 from cpln_components.models.links import Link, parse_link
 from cpln_components.models.values import Json
 
@@ -84,8 +85,8 @@ class StateExport:
         if not going:
             return notes
         commands = [each.entry.command for each in going]
-        releases = [each.release for each in going if each.release]
-        commands += [command for release in releases for command in release_commands(self._org, release)]
+        records = [name for each in going if each.release for name in each.release.secrets]
+        commands += release_commands(self._org, records)
         return [
             *notes,
             f"{self._state.tool} would still delete or overwrite these objects. Once they are deployed from "

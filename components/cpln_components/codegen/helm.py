@@ -2,23 +2,23 @@
 
 import base64
 import re
-import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from cpln_components.charts.trees import leaves, merged, replaced, value_at
+from cpln_components.charts.trees import leaves, replaced, value_at
 from cpln_components.client import Client
 from cpln_components.client.helm_releases import HelmRelease, read_release, revision_secrets
 from cpln_components.codegen.context import ORG, Context
+from cpln_components.codegen.helm_values import given_values
 from cpln_components.codegen.live import Export, as_declared, check_access, find_all, is_declarable
 from cpln_components.codegen.objects import Addition
 from cpln_components.codegen.syntax import Brackets, call
 from cpln_components.errors import CplnError
 from cpln_components.guardrails.fields import matches
 from cpln_components.guardrails.workloads import CREDENTIAL_VALUE
-from cpln_components.manifests.documents import parse_documents
+from cpln_components.lifecycle.adoption import release_warning
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.links import Link, parse_link
 from cpln_components.models.values import Json, Path, dotted
@@ -77,20 +77,11 @@ def links_in(release: HelmRelease) -> list[Link]:
     return [link for link in links if link.kind in KINDS]
 
 
-def release_commands(org: str, release: HelmRelease) -> list[str]:
-    """Oldest first, so that the record of the deployed revision is the last to go."""
-    return [shlex.join(["cpln", "secret", "delete", name, "--org", org]) for name in release.secrets]
-
-
 def _release_notes(org: str, release: HelmRelease, left_out: Collection[Link]) -> Iterator[str]:
     if any(link in left_out for link in links_in(release)):
         yield f"Release {release.name} stays with Helm: some of its objects are left out of the output."
         return
-    yield (
-        f"`cpln helm uninstall {release.name}` would still delete these objects, so never run it. Once they "
-        "are deployed from here, delete the release's own secrets, which leaves the objects:"
-    )
-    yield from (f"  {command}" for command in release_commands(org, release))
+    yield release_warning(org, release.name, release.secrets)
 
 
 def _chart_note(release: HelmRelease) -> str:
@@ -127,11 +118,7 @@ def _folder(release: HelmRelease) -> str:
 
 def _values(release: HelmRelease, context: Context) -> Any:
     """The values that were given, merged as Helm did. Those that may be secret come from the config."""
-    values: Json = {}
-    for number, text in enumerate(release.values_files, 1):
-        for document in parse_documents(text.encode(), f"values file {number} of release {release.name}"):
-            values = merged(values, document.data) if isinstance(document.data, dict) else values
-    values = merged(values, release.config)
+    values = given_values(release)
     if context.reveal:
         return values
     objects = [each.get("template") or {} for each in release.resources]

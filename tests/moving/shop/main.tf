@@ -15,7 +15,7 @@ resource "cpln_gvc" "shop" {
 }
 
 resource "cpln_secret" "db" {
-  name       = "db"
+  name       = "database"
   dictionary = { password = "hunter2" }
 }
 
@@ -77,7 +77,7 @@ resource "cpln_domain_route" "web" {
 }
 
 resource "cpln_service_account" "ci" {
-  name = "ci"
+  name = "pipeline"
 }
 
 resource "cpln_service_account_key" "ci" {
