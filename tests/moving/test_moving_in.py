@@ -59,6 +59,13 @@ def test_an_org_that_opentofu_made(box, tmp_path, source):
         (old.folder / "terraform.tfstate").write_text(state)
     elif terraform.built_provider():
         state = old_owners.apply_shop(box.api, old)
+        assert "22 to destroy" in old.run("tofu plan -destroy -no-color")
+        shown, pulled = (
+            box.run(*CLI, "export", "--from-state=-", "--to=python", input=text)
+            for text in (old.run("tofu show -json"), state)
+        )
+        assert shown.stdout == pulled.stdout
+        assert set(printed_commands(shown.stderr)) == set(printed_commands(pulled.stderr))
     else:
         lacking("python -m tools.terraform SOURCE")
     before, settings = contents(box.api), box.api.get("/org/acme")["spec"]
@@ -66,7 +73,7 @@ def test_an_org_that_opentofu_made(box, tmp_path, source):
     stack, messages = write_program(box, tmp_path, "export", "--from-state=-", input=state)
     output = stack.up().output
 
-    assert output.count("Terraform manages objects that this update adopts") == 1
+    assert output.partition("Diagnostics:")[2].count("Terraform manages objects that this update") == 1
     assert contents(box.api) == before
     for link, live in box.api.objects().items():
         assert "cpln.io/owner" in live["tags"], link

@@ -100,6 +100,45 @@ resource "cpln_org_tracing" "all" {
   }
 }
 
+resource "cpln_agent" "office" {
+  name = "office"
+}
+
+resource "cpln_cloud_account" "aws" {
+  name = "aws"
+  aws {
+    role_arn = "arn:aws:iam::123456789012:role/cpln"
+  }
+}
+
+resource "cpln_ipset" "fixed" {
+  name = "fixed"
+  location {
+    name             = data.cpln_location.frankfurt.self_link
+    retention_policy = "keep"
+  }
+}
+
+resource "cpln_location" "oregon" {
+  name    = "aws-us-west-2"
+  enabled = true
+}
+
+resource "cpln_custom_location" "basement" {
+  name           = "basement"
+  cloud_provider = "byok"
+  enabled        = true
+}
+
+resource "cpln_mk8s" "edge" {
+  name    = "edge"
+  version = "1.34.2"
+  generic_provider {
+    location = "aws-eu-central-1"
+    networking {}
+  }
+}
+
 module "blog" {
   source = "./blog"
 }
