@@ -133,6 +133,9 @@ resource "cpln_custom_location" "basement" {
 resource "cpln_mk8s" "edge" {
   name    = "edge"
   version = "1.34.2"
+  firewall {
+    source_cidr = "203.0.113.0/24"
+  }
   generic_provider {
     location = "aws-eu-central-1"
     networking {}
