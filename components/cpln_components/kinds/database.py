@@ -10,7 +10,9 @@ import pulumi
 
 from cpln_components.charts.trees import leaves, replaced, value_at
 from cpln_components.checks.placement import every_location
+from cpln_components.engine.last_state import last_state
 from cpln_components.engine.outputs import as_input, resolve, spread
+from cpln_components.kinds.agreement import exists
 from cpln_components.kinds.arguments import Fields, check_switch, mistake, several
 from cpln_components.kinds.base import Tags, Text
 from cpln_components.kinds.database_callers import UNLISTED_CALLER, check_callers
@@ -25,13 +27,16 @@ from cpln_components.kinds.workload import Workload
 from cpln_components.manifests.entries import Entry
 from cpln_components.models.base import UNKNOWN, pending
 from cpln_components.models.kinds import KINDS
+from cpln_components.models.links import Link
 from cpln_components.models.values import Json, dotted
 from cpln_components.models.workload import WorkloadSpec
 from cpln_components.providers.databases import DatabaseProvider
+from cpln_components.routes.earlier import COMPONENT, DYNAMIC, earlier_object
 from cpln_components.routes.options import Options
 from cpln_components.routes.program import program
 
 _NEEDS_ESCAPING = re.compile(r"""[^!-~]|["'\\]""")
+_RECORD = "Database"
 _DAILY = "0 2 * * *"
 _SECRET_LINK = re.compile(r"^((?:cpln:)?//secret/)([-a-z0-9]+)")
 
@@ -109,6 +114,11 @@ class Database(Template):
         """The volume set that holds its data, as for `Job(snapshot=...)`."""
         return self.get(VolumeSet, f"{self.name}-{self._layout.volume_set}")
 
+    @property
+    def _takes_over(self) -> bool:
+        """Whether its objects may exist already, as those do that a destroyed stack kept."""
+        return bool(self._lifecycle.adopt or self._lifecycle.keep)
+
     def _layout_for(self, values: Any) -> Layout:
         raise NotImplementedError
 
@@ -154,18 +164,18 @@ class Database(Template):
 
         Every object of the database waits for it, so nothing is written when it refuses an edit.
         """
-        takes_over = self._lifecycle.adopt or self._lifecycle.keep
+        secret = KINDS["secret"].link(self.org.name, self._secret_name)
         props = {
             "title": f"{self._noun.lower()} {self._state_name}",
             "passwordVersion": self._password_version,
             "howToChange": self._layout.how_to_change_password,
-            "adoptFrom": KINDS["secret"].link(self.org.name, self._secret_name) if takes_over else None,
+            "adoptFrom": secret if self._takes_over else None,
             "fixed": as_input(self._fixed()),
             **spread(program().task(self._checked_password()), ["given"]),
             "password": None,
         }
         opts = pulumi.ResourceOptions(parent=self, additional_secret_outputs=["password"])
-        return self.org._access.resource(DatabaseProvider, "Database", self._state_name, props, opts)
+        return self.org._access.resource(DatabaseProvider, _RECORD, self._state_name, props, opts)
 
     async def _checked_password(self) -> Json:
         """The record's password input. It resolves only once the database's own checks have passed."""
@@ -173,6 +183,8 @@ class Database(Template):
         server = f"{self.name}-{self._layout.servers[0]}"
         await check_callers(self._home, server, self.url, self._callers, self._report)
         given = (await resolve(self._password)).value
+        if given is None or self._password_version == 1:
+            await self._check_no_older_data()
         if given is None:
             return {}
         if given is not UNKNOWN and not (isinstance(given, str) and given):
@@ -183,6 +195,25 @@ class Database(Template):
                 "without spaces, quotes and backslashes. Leave it out to have one made."
             )
         return dict(as_input({"given": given}, [("given",)]))
+
+    async def _check_no_older_data(self) -> None:
+        """Refuses to start on a volume set whose database has a password that nothing here knows."""
+        how, org, access = self._layout.how_to_change_password, self.org.name, self.org._access
+        if how is None or last_state().find(self._state_name, COMPONENT + self._noun, DYNAMIC + _RECORD):
+            return
+        volumes = Link("volumeset", f"{self.name}-{self._layout.volume_set}", self._home.name)
+        has_data = earlier_object(KINDS["volumeset"], f"{org}/{volumes.gvc}/{volumes.name}") or (
+            self._takes_over and await exists(org, volumes, access)
+        )
+        if has_data and not (
+            self._takes_over and await exists(org, Link("secret", self._secret_name), access)
+        ):
+            logins = "".join(f" Its {key} must be {value!r}." for key, value in self._logins.items())
+            raise self._mistake(
+                f"volume set {volumes.name!r} already holds a database, which would never learn this one's "
+                f"password, so every caller would be locked out. Keep it as a Template, or first {how}, and "
+                f"then give that password= and password_version=2.{logins}"
+            )
 
     async def _check_one_location(self) -> None:
         locations = (await placement_of(self._home)).get("locationLinks")
@@ -228,7 +259,7 @@ class Database(Template):
             }
             set_field(workload, ("spec", "firewallConfig"), "internal", internal)
         for entry in entries:
-            if entry.data.get("name") == f"{self.name}-{self._layout.volume_set}":
+            if entry.data.get("kind") == "volumeset":
                 schedule = value_at(entry.data, ("spec", "snapshots", "schedule")) or _DAILY
                 set_field(entry.data, ("spec", "snapshots"), "schedule", schedule)
 
