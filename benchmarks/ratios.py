@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from benchmarks.converting import DOCUMENTS, convert_ratio
 from benchmarks.hashing import FILES, hash_ratio
+from benchmarks.templates import template_ratio
 
 
 @dataclass(frozen=True)
@@ -19,4 +20,7 @@ RATIOS = {
         f"`convert --to python` of {DOCUMENTS:,} documents, against `validate`", 3, convert_ratio
     ),
     "hash": Ratio(f"Hashing a context of {FILES:,} files, against reading them", 1.5, hash_ratio),
+    "templates": Ratio(
+        "A warm preview with three templates, against the same objects in files", 1.2, template_ratio
+    ),
 }

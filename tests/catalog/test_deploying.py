@@ -8,10 +8,13 @@ import shutil
 import pytest
 
 from cpln_components.charts.chart import Chart, Release
-from cpln_components.models.kinds import KINDS, parse
+from cpln_components.models.kinds import parse
 from cpln_components.models.links import links_of
-from projects import FRANKFURT, assert_hidden
-from support import SHARED, needs_shared
+from cpln_components.report import read_preview, render
+from cpln_components.report.changes import names_of
+from pages import blocks
+from projects import assert_hidden
+from support import ROOT, SHARED, needs_shared
 
 VENDORS = SHARED / "vendor/catalog"
 ALL = sorted(each.stem for each in VENDORS.glob("*.tgz") if not each.name.startswith("cpln-common-"))
@@ -147,26 +150,55 @@ Workload("web", gvc=shop, image="web:1", env={{"DB": db.url}})
     assert password() == CANARY
 
 
-@pytest.mark.usefixtures("helm")
-def test_a_release_is_taken_over_with_its_ids(new_project, notes):
+def test_a_database_does_not_start_on_data_whose_password_it_does_not_know(new_project):
     project = new_project("api")
-    project.console(
-        "POST",
-        "gvc",
-        {"name": "shop", "spec": {"staticPlacement": {"locationLinks": [f"//location/{FRANKFURT}"]}}},
+    login = """
+login = Secret.dictionary("login", {"username": "me", "password": "old", "database": "mine"}, org=org)
+"""
+    values = {"config": {"credentialsSecretName": "login"}}
+    project.up(
+        f'{SHOP}{login}Template("db", template="postgres", version="3.4.1", gvc=shop, values={values})'
     )
-    values = {"auth": {"password": CANARY}}
-    bodies = [each.data for each in Release(Chart(notes), "my", project.org, "shop").render(values)]
-    for body in sorted(bodies, key=lambda body: KINDS[body["kind"]].rank):
-        body["tags"] = body.get("tags", {}) | {"cpln/release": "cpln-helm-release-my-0k3f9a1z-v1"}
-        if body["kind"] == "workload":
-            body["tags"]["cpln/secret:my-login"] = "ab12"
-        project.console("POST", f"{'gvc/shop/' if KINDS[body['kind']].in_gvc else ''}{body['kind']}", body)
     ids = project.ids()
-    output = project.up(f"""
-        values = {{"auth": {{"password": pulumi.Output.secret({CANARY!r})}}}}
-        Template("my", chart={str(notes)!r}, gvc=Gvc.existing("shop", org=org), values=values, adopt=True)
-    """)
-    assert project.ids() == ids
-    assert "cpln.io/owner" in project.objects()["gvc/shop/volumeset/my-data"]["tags"]
-    assert_hidden([CANARY], output)
+    output = project.preview(f'{SHOP}Postgres("db", gvc=shop)', fails=True)
+    assert "volume set 'db-pg-vs' already holds a database" in output and "username must be 'app'" in output
+    project.up(f'{SHOP}Postgres("db", gvc=shop, password="new", password_version=2)')
+    assert project.ids()["gvc/shop/volumeset/db-pg-vs"] == ids["gvc/shop/volumeset/db-pg-vs"]
+    assert project.objects()["secret/shop-db-postgres-credentials"]["data"]["password"] == "new"
+
+
+@pytest.mark.exhaustive
+def test_a_kept_database_comes_back_with_its_password(project):
+    secret = "secret/shop-db-postgres-credentials"
+    project.up(
+        'shop = Gvc("shop", org=org, locations=[FRANKFURT], keep=True)\nPostgres("db", gvc=shop, keep=True)'
+    )
+    data, ids = project.objects()[secret]["data"], project.ids()
+    project.stack.destroy()
+    project.up()
+    assert (project.objects()[secret]["data"], project.ids()) == (data, ids)
+
+    project.stack.destroy()
+    project.console("DELETE", secret)
+    assert "already holds a database" in project.preview(fails=True)
+
+
+def test_the_guides_databases_pass_prod_json_and_the_report_hides_their_password(new_project):
+    project = new_project("api")
+    (program,) = [text for _, text in blocks("docs/2-guides/databases.md", "python") if "waive=" in text]
+    project.stack.set_config("dbPassword", CANARY, secret=True)
+    program = program.replace('"acme"', repr(project.org))
+    project.write(
+        program.replace(
+            'Postgres("db",', 'Postgres("db", password=pulumi.Config().require_secret("dbPassword"),'
+        )
+    )
+    policy = "--policy-pack", str(ROOT / "policies"), "--policy-pack-config", str(ROOT / "policies/prod.json")
+    done = project.stack.preview("--json", *policy, env={"PULUMI_ENABLE_STREAMING_JSON_PREVIEW": "true"})
+    preview = read_preview(done.stdout.encode())
+    assert {(each.level, each.rule, names_of(each.urn)[1]) for each in preview.results} == {
+        ("waived", "health-probes", f"{project.org}/shop/db-{name}") for name in ("etcd", "postgres-ha-proxy")
+    }
+    report = render(preview, 60_000)
+    assert "db-postgres-ha-proxy" in report
+    assert_hidden([CANARY], done.output, report)

@@ -12,7 +12,7 @@ from pulumi.output import Unknown
 from cpln_components import CplnError
 from cpln_sandbox import tools
 from cpln_sandbox.registry import plain_registry
-from mocked import run
+from mocked import PRELUDE, run
 from projects import assert_hidden
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("helm")]
@@ -64,6 +64,29 @@ def test_each_object_is_declared_with_the_injected_values_and_the_options(declar
     assert {"Policy acme/my-notes", "VolumeSet acme/shop/my-data"} <= workload.depends_on
     assert resources.child("VolumeSet", "shop/my-data").protect
     assert warnings == []
+
+
+def test_the_orgs_tags_reach_every_object_and_yield_to_the_templates_and_the_charts(declare):
+    prelude = PRELUDE.replace('"acme"', '"acme", tags={"team": "org", "tier": "org", "cost": "org"}')
+    resources = declare('gvc=shop, tags={"tier": "1"}', then='Postgres("db", gvc=shop)', prelude=prelude)
+    tags = resources.child("Workload", "shop/my-notes").object["tags"]
+    assert {"team": "chart", "tier": "1", "cost": "org"}.items() <= tags.items()
+    assert {each.object["tags"]["cost"] for each in resources if "object" in each.inputs} == {"org"}
+
+
+@pytest.mark.parametrize("save", [lambda text: "\ufeff" + text, lambda text: text.replace("\n", "\r\n")])
+def test_a_chart_as_windows_saves_it_gives_the_same(declare, notes, tmp_path, warnings, save):
+    chart = shutil.copytree(notes, tmp_path / "my charts/notes")
+    for file in chart.rglob("*.yaml"):
+        file.write_bytes(save(file.read_text()).encode())
+
+    def declared(chart):
+        warnings.clear()
+        resources = declare('gvc=shop, version="1.0.0"', '"replica": 2', chart=chart)
+        bodies = [each.object | {"tags": None} for each in resources if "object" in each.inputs]
+        return sorted(bodies, key=str), sorted(warnings)
+
+    assert declared(chart) == declared(notes)
 
 
 def test_a_chart_may_make_its_own_gvc_and_keep_an_object(declare):
