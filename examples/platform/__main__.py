@@ -18,7 +18,8 @@ from cpln_components import (
 )
 
 config = pulumi.Config()
-org = Operator("cpln", cert_manager=CertManager("cert-manager")).connect(config.require("org"))
+operator = Operator("cpln", cert_manager=CertManager("cert-manager"))
+org = operator.connect(config.require("org"), tags={"team": "platform"})
 
 ci = ServiceAccount("ci", org=org)
 developers = Group("developers", org=org, members=[ci], shared=True)
@@ -29,14 +30,20 @@ Policy(
     targets="all",
     grants={"view": [developers]},
     shared=True,
+    waive={"no-wildcard-policy": "Developers may see every workload, and change none."},
 )
-aws = CloudAccount("aws", org=org, provider="aws", role_arn="arn:aws:iam::123456789012:role/control-plane")
 gvc = Gvc("apps", org=org, locations=["aws-eu-central-1"], keep=True)  # it holds other stacks' workloads
-domain = Domain("apps.example.com", org=org, shared=True)
+shared = {"org": org.name, "gvc": gvc.name}
 
-datadog = Secret.opaque("datadog", config.require_secret("datadogKey"), org=org)
-logs = models.DatadogLogging(host="http-intake.logs.datadoghq.com", credentials=datadog.link)
-OrgSettings(org=org, logging=models.Logging(datadog=logs))
+if role := config.get("awsRole"):
+    shared["cloud_account"] = CloudAccount("aws", org=org, provider="aws", role_arn=role).name
+if host := config.get("domain"):
+    shared["domain"] = Domain(host, org=org, shared=True, keep=True).name
+if (key := config.get_secret("datadogKey")) is not None:
+    datadog = Secret.opaque("datadog", key, org=org, keep=True)
+    logs = models.DatadogLogging(host="http-intake.logs.datadoghq.com", credentials=datadog.link)
+    OrgSettings(org=org, logging=models.Logging(datadog=logs))
 
-pulumi.export("shared", {"org": org.name, "gvc": gvc.name, "cloud_account": aws.name, "domain": domain.name})
-pulumi.export("ci_key", ServiceAccountKey("pipeline", service_account=ci).key)
+pipeline = ServiceAccountKey("pipeline", service_account=ci, rotation=config.get("rotation") or "1")
+pulumi.export("shared", shared)
+pulumi.export("ci_key", pipeline.key)

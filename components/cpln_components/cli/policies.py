@@ -28,14 +28,6 @@ Waivers = Annotated[
         help="Waive one warning or rule on one object. Repeatable.",
     ),
 ]
-_PACK_FILES = (
-    "PulumiPolicy.yaml",
-    "__main__.py",
-    "requirements.txt",
-    "dev.json",
-    "staging.json",
-    "prod.json",
-)
 
 
 def guard_for(paths: list[str], policy: str | None, rules: str | None) -> "Guard | None":
@@ -66,16 +58,11 @@ def init_policies(
 
     It overwrites nothing.
     """
-    package = Path(__file__).parent.parent
-    # A wheel carries the checkout's `policies` folder inside the package.
-    source = next(p for p in (package / "policy_starter", package.parents[1] / "policies") if p.is_dir())
-    if taken := [name for name in _PACK_FILES if (folder / name).exists()]:
-        raise typer.BadParameter(f"{folder} already has {', '.join(taken)}; name another folder")
+    from cpln_components.starter.shipped import policy_pack, write_new_files
+
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in _PACK_FILES:
-            (folder / name).write_bytes((source / name).read_bytes())
-    except OSError as error:
-        raise typer.BadParameter(f"can't write to {folder}: {error.strerror}") from None
+        write_new_files(folder, policy_pack())
+    except CplnError as error:
+        raise typer.BadParameter(str(error)) from None
     usage = f"pulumi preview --policy-pack {folder} --policy-pack-config {folder / 'prod.json'}"
     typer.echo(f"Wrote the pack. Edit the configs, then run: {usage}", err=True)

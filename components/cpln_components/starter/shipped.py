@@ -1,0 +1,38 @@
+"""Files of the repository that the wheel carries along, under the same paths."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from cpln_components.errors import CplnError
+
+_PACKAGE = Path(__file__).parent.parent
+_PACK_FILES = ("PulumiPolicy.yaml", "__main__.py", "requirements.txt", "dev.json", "staging.json", "prod.json")
+
+
+def shipped(path: str) -> Path:
+    """A path of the repository, in the wheel or else in the checkout that is installed."""
+    in_wheel = _PACKAGE / "shipped"
+    return (in_wheel if in_wheel.is_dir() else _PACKAGE.parents[1]) / path
+
+
+def policy_pack() -> dict[str, str]:
+    return {name: shipped(f"policies/{name}").read_text(encoding="utf-8") for name in _PACK_FILES}
+
+
+def write_new_files(folder: Path, files: Mapping[str, str]) -> None:
+    """Writes all of the files or none, and overwrites nothing."""
+    if taken := [name for name in files if os.path.lexists(folder / name)]:
+        raise CplnError(f"{folder} already has {', '.join(taken)}; name another folder")
+    written = []
+    try:
+        for name, text in files.items():
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8", newline="\n") as file:
+                written.append(path)
+                file.write(text)
+    except OSError as error:
+        for path in written:
+            path.unlink()
+        raise CplnError(f"can't write to {error.filename or folder}: {error.strerror}") from None

@@ -1,0 +1,59 @@
+"""A new project: one of the examples under its own name, with all that surrounds a program."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from string import Template
+
+from cpln_components.starter.shipped import policy_pack, shipped
+
+INSTALL = "python3 -m venv .venv && . .venv/bin/activate && pip install -r requirements.txt"
+_WORKFLOWS = ("stack.yml", "preview.yml", "deploy.yml", "drift.yml")
+_REVIEW_WORKFLOWS = ("review.yml", "review-environment.yml")
+_SURROUNDINGS = {
+    "README.md": "README.md.in",
+    ".gitignore": "gitignore.in",
+    "pyproject.toml": "pyproject.toml.in",
+    "requirements.txt": "requirements.txt.in",
+    ".github/workflows/test.yml": "test.yml.in",
+}
+
+
+def sandbox_deploy(template: str) -> str:
+    """The command that deploys a new project on the sandbox. Only the platform needs a cluster."""
+    option = "" if template == "platform" else " --no-cluster"
+    return f"cpln-sandbox run{option} -- sh -c 'pulumi stack init sandbox && pulumi up --yes'"
+
+
+def project_files(template: str, *, name: str, org: str, requirement: str) -> dict[str, str]:
+    """Each file's text, by its path in the project."""
+    example = shipped(f"examples/{template}")
+    files = {
+        path.relative_to(example).as_posix(): path.read_text(encoding="utf-8") for path in _sources(example)
+    }
+    files["Pulumi.yaml"] = files["Pulumi.yaml"].replace(f"name: {template}\n", f'name: "{name}"\n')
+    for stack in ("dev", "staging", "prod"):  # the stack `sandbox` keeps the sandbox's org
+        config = f"Pulumi.{stack}.yaml"
+        files[config] = re.sub(r"(?m): acme(-\w+)?$", rf': "{org}\1"', files[config])
+
+    files |= {f"policies/{file}": text for file, text in policy_pack().items()}
+    # A platform exists once in its org and cluster, so a pull request cannot have a copy of it.
+    workflows = _WORKFLOWS if template == "platform" else (*_WORKFLOWS, *_REVIEW_WORKFLOWS)
+    for path in (f".github/workflows/{file}" for file in workflows):
+        files[path] = shipped(path).read_text(encoding="utf-8")
+
+    values = {"name": name, "requirement": requirement, "install": INSTALL, "deploy": sandbox_deploy(template)}
+    values["notes"] = files.get("README.md", "").partition("\n")[2]  # the example's own, without its title
+    for path, source in _SURROUNDINGS.items():
+        text = (Path(__file__).parent / "files" / source).read_text(encoding="utf-8")
+        files[path] = Template(text).substitute(values)
+    return files
+
+
+def _sources(folder: Path) -> Iterator[Path]:
+    """Leaves out the caches and environments that running an example, or installing it, puts there."""
+    for path in sorted(folder.iterdir()):
+        if path.is_file():
+            yield path
+        elif not path.name.startswith((".", "__pycache__")):
+            yield from _sources(path)

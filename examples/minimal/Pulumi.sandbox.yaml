@@ -1,0 +1,3 @@
+# The local sandbox has one org, whatever yours is called.
+config:
+  org: acme

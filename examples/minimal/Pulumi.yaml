@@ -1,0 +1,3 @@
+name: minimal
+description: One public workload, through the API
+runtime: python

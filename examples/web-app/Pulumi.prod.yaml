@@ -1,0 +1,3 @@
+config:
+  org: acme
+  replicas: 2

@@ -1,0 +1,2 @@
+config:
+  org: acme
