@@ -1,67 +1,42 @@
-"""Web, worker, cron job, Postgres, Redis, a private registry and a domain. One stack is one copy of it."""
+"""Web, worker, cron job, migration, Postgres and Redis, on the image of app/. One stack is one copy of it."""
 
 import pulumi
 
-from cpln_components import Domain, Gvc, Job, Org, Secret, VolumeSet, Workload
+from cpln_components import Domain, Gvc, Image, Job, Org, Postgres, Redis, Workload
 
-config, stack = pulumi.Config(), pulumi.get_stack()
-review = stack.startswith("pr-")
-name, home = f"shop-{stack}", "aws-eu-central-1"
-image = f"ghcr.io/acme/shop:{config.require('version')}"
-
+config, project, stack = pulumi.Config(), pulumi.get_project(), pulumi.get_stack()
+home, keep, least = "aws-eu-central-1", stack == "prod", config.get_int("replicas", 1)
 connect = Org.operator if config.get("route") == "operator" else Org.api
-org = connect(config.require("org"), keep=stack == "prod", wait="ready")
+org = connect(config.require("org"), wait="ready", tags={"team": config.get("team") or project})
 
-registry = Secret.docker(
-    f"{name}-registry",
-    org=org,
-    registry="ghcr.io",
-    username="ci",
-    password=config.require_secret("registryToken"),
-)
-db = Secret.dictionary(f"{name}-db", {"POSTGRES_PASSWORD": config.require_secret("dbPassword")}, org=org)
-session = Secret.opaque(f"{name}-session", config.require_secret("sessionKey"), org=org)
-gvc = Gvc(
-    name,
-    org=org,
-    locations=[home],  # one alone: from a second location, calls to the one Postgres would get 503
-    pull_secrets=[registry],
-    env={"DB_PASSWORD": db.key("POSTGRES_PASSWORD")},  # granted to the workloads that inherit it
-)
+if staging_org := config.get("promoteFrom"):  # the very image that staging runs, and no build
+    tested = pulumi.StackReference(f"{pulumi.get_organization()}/{project}/staging").require_output("image")
+    image = Image.promote(tested, source=Org.api(staging_org, token_key="stagingToken"), org=org)
+else:
+    image = Image(project, org=org, context="app", target=config.get("buildStage"))
 
-data = VolumeSet("postgres", gvc=gvc, snapshot_schedule="0 2 * * *", allow_delete=review)
-postgres = Workload(
-    "postgres", gvc=gvc, image="postgres:17.2", type="stateful", port=5432, protocol="tcp",
-    env_from=[db], env={"PGDATA": "/data/pg"}, volumes={"/data": data}, cpu="250m", memory="512Mi",
-    allow_from=["web", "worker", "migrate", "report"],
-)  # fmt: skip
-redis = Workload(
-    "redis", gvc=gvc, image="redis:7.4", replicas=1, port=6379, protocol="tcp",
-    allow_from=["web", "worker"],
-)  # fmt: skip
-env = {
-    "DATABASE_URL": f"postgres://postgres:$(DB_PASSWORD)@{postgres.host}/postgres",
-    "REDIS_URL": f"redis://{redis.host}",
-}
+gvc = Gvc(f"{project}-{stack}", org=org, locations=[home], keep=keep)
+db = Postgres("db", gvc=gvc, allow_from=["web", "worker", "migrate", "report"], keep=keep)
+queue = Redis("queue", gvc=gvc, allow_from=["web", "worker"], keep=keep)
+db_only = {"DATABASE_URL": db.url}
+env = {**db_only, "REDIS_URL": queue.url}
 
 migrate = Job(
-    "migrate", gvc=gvc, image=image, args=["migrate"], env=env, inherit_env=True,
-    location=home, triggers=[image], after=[postgres],
+    "migrate", gvc=gvc, image=image, args=["migrate"], env=db_only, after=[db],
+    location=home, triggers=[image], once=True, snapshot=[db.volume_set],
 )  # fmt: skip
 web = Workload(
-    "web", gvc=gvc, image=image, env={**env, "SESSION_KEY": session}, inherit_env=True, after=[migrate],
-    port=8080, health="/healthz", public=True, replicas=1 if review else (2, 10), request_timeout_s=30,
+    "web", gvc=gvc, image=image, env=env, after=[migrate, queue], rollback=True, replicas=(least, 10),
+    port=8080, health="/healthz", public=True, waive={"open-ingress": "It is the public site."},
 )  # fmt: skip
 Workload(
-    "worker", gvc=gvc, image=image, args=["work"], env=env, inherit_env=True, after=[migrate],
-    egress=["api.stripe.com", "smtp.example.com:587"], unmanaged=["suspend"],  # on-call may stop it
+    "worker", gvc=gvc, image=image, args=["work"], env=env, after=[migrate, queue], rollback=True,
+    replicas=least, unmanaged=["suspend"],  # on-call may stop it
 )  # fmt: skip
-Workload(
-    "report", gvc=gvc, image=image, args=["report"], env=env, inherit_env=True, after=[migrate],
-    schedule="0 6 * * *",
-)  # fmt: skip
+Workload("report", gvc=gvc, image=image, args=["report"], env=db_only, after=[migrate], schedule="0 6 * * *")
 
-host = "shop.example.com" if stack == "prod" else f"{name}.example.com"
-domain = Domain(host, org=org, routes={"/": web}, wait="accepted")
+if (host := config.get("domain")) and not stack.startswith("pr-"):
+    domain = Domain(host, org=org, routes={"/": web}, wait="accepted", keep=keep)
+    pulumi.export("dns", domain.dns_records.apply(lambda records: [each.model_dump() for each in records]))
 pulumi.export("url", web.endpoint)
-pulumi.export("dns", domain.dns_records.apply(lambda records: [each.model_dump() for each in records]))
+pulumi.export("image", image.ref)
