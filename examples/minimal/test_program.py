@@ -5,9 +5,11 @@ from pathlib import Path
 from cpln_components import models
 from cpln_components.testing import declared
 
+FOLDER = Path(__file__).parent
+
 
 def workloads(stack: str) -> dict[str, models.Workload]:
-    objects = declared(Path(__file__).parent, stack=stack).values()
+    objects = declared(FOLDER, stack=stack).values()
     return {each.name: each for each in objects if isinstance(each, models.Workload)}
 
 
@@ -20,6 +22,6 @@ def test_only_web_is_public() -> None:
     assert public == ["web"]
 
 
-def test_two_stacks_share_no_object() -> None:
-    folder = Path(__file__).parent
-    assert not declared(folder, stack="prod").keys() & declared(folder, stack="pr-1").keys()
+def test_a_review_environment_shares_no_object_with_staging() -> None:
+    review = declared(FOLDER, stack="pr-1", config={"org": "acme"})
+    assert not review.keys() & declared(FOLDER, stack="staging", config={"org": "acme"}).keys()

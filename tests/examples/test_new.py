@@ -22,7 +22,9 @@ def new(*words):
 
 
 def files_in(folder):
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 @pytest.mark.parametrize("template", ProjectTemplate)
@@ -31,7 +33,9 @@ def test_a_project_is_its_example_with_the_repositorys_workflows_and_policies(te
     files = files_in(tmp_path / "shop")
     for name in ("__main__.py", "test_program.py"):
         assert files[name] == (ROOT / "examples" / template / name).read_text()
-    copied = {name for name in files if name.startswith(("policies/", ".github/"))} - {".github/workflows/test.yml"}
+    copied = {name for name in files if name.startswith(("policies/", ".github/"))} - {
+        ".github/workflows/test.yml"
+    }
     assert all(files[name] == (ROOT / name).read_text() for name in copied)
     assert {"policies/prod.json", ".github/workflows/preview.yml", ".github/workflows/deploy.yml"} <= copied
     assert (".github/workflows/review.yml" in copied) == (template != "platform")
@@ -51,12 +55,16 @@ def test_a_project_is_its_example_with_the_repositorys_workflows_and_policies(te
 def test_names_stay_text(folder, name, tmp_path):
     result = new(tmp_path / folder, "--org", "true")
     install, deploy = result.stdout.splitlines()
-    assert shlex.split(install)[:2] == ["cd", str(tmp_path / folder)] and deploy.startswith("cpln-sandbox run")
+    assert shlex.split(install)[:2] == ["cd", str(tmp_path / folder)] and deploy.startswith(
+        "cpln-sandbox run"
+    )
     assert YAML(typ="safe").load(tmp_path / folder / "Pulumi.yaml")["name"] == name
     assert YAML(typ="safe").load(tmp_path / folder / "Pulumi.dev.yaml")["config"]["org"] == "true"
 
 
-@pytest.mark.parametrize(("obstacle", "said"), [("__main__.py", "already has __main__.py"), (".github", "can't write")])
+@pytest.mark.parametrize(
+    ("obstacle", "said"), [("__main__.py", "already has __main__.py"), (".github", "can't write")]
+)
 def test_it_writes_all_or_nothing_and_overwrites_nothing(obstacle, said, tmp_path):
     (tmp_path / obstacle).write_text("mine")
     result = new(tmp_path, "--org", "acme", "--name", "shop")
@@ -87,7 +95,11 @@ def test_a_wrong_call_writes_nothing(words, said, tmp_path, monkeypatch):
         ({"url": "file:///src/my%20copy", "dir_info": {"editable": True}}, "file:///src/my%20copy", False),
         ({"url": "https://files.test/c.whl", "archive_info": {}}, "https://files.test/c.whl", True),
         (
-            {"url": "ssh://git@git.test/c", "vcs_info": {"vcs": "git", "commit_id": "ab12"}, "subdirectory": "py"},
+            {
+                "url": "ssh://git@git.test/c",
+                "vcs_info": {"vcs": "git", "commit_id": "ab12"},
+                "subdirectory": "py",
+            },
             "git+ssh://git@git.test/c@ab12#subdirectory=py",
             True,
         ),

@@ -25,7 +25,8 @@ def shared_parts(platform):
 def test_teams_share_the_platforms_org(box, tmp_path):
     box.api.add_txt_record("_cpln.example.com", "acme")
     platform = Example(box, "platform", tmp_path / "platform")
-    platform.configure(secret={"datadogKey": "canary-datadog"})
+    role = "arn:aws:iam::123456789012:role/control-plane"
+    platform.configure(domain="apps.example.com", awsRole=role, secret={"datadogKey": "canary-datadog"})
     platform.up()
     plain = json.loads(platform.stack.run("stack", "output", "--json").stdout)
     assert (plain["shared"]["gvc"], plain["ci_key"]) == ("apps", "[secret]")
@@ -51,9 +52,7 @@ def test_teams_share_the_platforms_org(box, tmp_path):
 
     program = platform.folder / "__main__.py"
     program.write_text(program.read_text().replace("shared=True", 'shared=True, description="edited"'))
-    program.write_text(
-        program.read_text().replace('ServiceAccountKey("pipeline", service_account=ci).key', '""')
-    )
+    program.write_text(program.read_text().partition("pipeline = ServiceAccountKey")[0])
     platform.up(None, "--refresh")
     assert shared_parts(platform) == everyone
     assert not platform.objects()["serviceaccount/ci"].get("keys")

@@ -10,7 +10,8 @@ from installing import check_fixture, check_up_and_policies, environment, run
 from support import ROOT
 
 VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-FOLDERS = {"components/": "", "sandbox/": "", "policies/": "cpln_components/policy_starter/"}
+SHIPPED = (".github/workflows/", "examples/minimal/", "examples/platform/", "examples/web-app/", "policies/")
+FOLDERS = {"components/": "", "sandbox/": "", **{each: f"cpln_components/shipped/{each}" for each in SHIPPED}}
 
 
 @pytest.fixture(scope="module")

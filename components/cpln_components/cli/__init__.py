@@ -11,7 +11,18 @@ from typing import Annotated
 
 import typer
 
-from cpln_components.cli import audit, check_api, convert, doctor, export, policies, report, review, validate
+from cpln_components.cli import (
+    audit,
+    check_api,
+    convert,
+    doctor,
+    export,
+    new,
+    policies,
+    report,
+    review,
+    validate,
+)
 from cpln_components.errors import CplnError
 
 __all__ = ["main"]
@@ -22,6 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # these print local variables, which may hold secrets
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command()(new.new)
 app.command()(validate.validate)
 app.command()(convert.convert)
 app.command()(export.export)
@@ -47,10 +59,11 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Check, convert and export Control Plane objects, and look after a cluster that syncs them.
+    """Start a project, check, convert and export Control Plane objects, and look after an org or a cluster.
 
     \b
     Examples:
+      cpln-components new shop --org acme
       cpln-components validate manifests/
       cpln-components export --org acme --to python -o __main__.py
       cpln-components doctor

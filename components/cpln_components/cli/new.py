@@ -23,10 +23,14 @@ class ProjectTemplate(StrEnum):
 
 def new(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write. It is created.")],
-    org: Annotated[str, typer.Option("--org", metavar="ORG", callback=a_name, help="Your Control Plane org.")],
+    org: Annotated[
+        str, typer.Option("--org", metavar="ORG", callback=a_name, help="Your Control Plane org.")
+    ],
     template: Annotated[
         ProjectTemplate,
-        typer.Option(help="One workload; an app with an image and databases; or the operator and shared objects."),
+        typer.Option(
+            help="One workload; an app with an image and databases; or the operator and shared objects."
+        ),
     ] = ProjectTemplate.MINIMAL,
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", help="The project's name. Default: the folder's.")

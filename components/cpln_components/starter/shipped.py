@@ -7,7 +7,14 @@ from pathlib import Path
 from cpln_components.errors import CplnError
 
 _PACKAGE = Path(__file__).parent.parent
-_PACK_FILES = ("PulumiPolicy.yaml", "__main__.py", "requirements.txt", "dev.json", "staging.json", "prod.json")
+_PACK_FILES = (
+    "PulumiPolicy.yaml",
+    "__main__.py",
+    "requirements.txt",
+    "dev.json",
+    "staging.json",
+    "prod.json",
+)
 
 
 def shipped(path: str) -> Path:

@@ -42,7 +42,12 @@ def project_files(template: str, *, name: str, org: str, requirement: str) -> di
     for path in (f".github/workflows/{file}" for file in workflows):
         files[path] = shipped(path).read_text(encoding="utf-8")
 
-    values = {"name": name, "requirement": requirement, "install": INSTALL, "deploy": sandbox_deploy(template)}
+    values = {
+        "name": name,
+        "requirement": requirement,
+        "install": INSTALL,
+        "deploy": sandbox_deploy(template),
+    }
     values["notes"] = files.get("README.md", "").partition("\n")[2]  # the example's own, without its title
     for path, source in _SURROUNDINGS.items():
         text = (Path(__file__).parent / "files" / source).read_text(encoding="utf-8")
@@ -53,7 +58,6 @@ def project_files(template: str, *, name: str, org: str, requirement: str) -> di
 def _sources(folder: Path) -> Iterator[Path]:
     """Leaves out the caches and environments that running an example, or installing it, puts there."""
     for path in sorted(folder.iterdir()):
-        if path.is_file():
-            yield path
-        elif not path.name.startswith((".", "__pycache__")):
-            yield from _sources(path)
+        if path.name.startswith((".", "__pycache__")) and path.name != ".dockerignore":
+            continue
+        yield from _sources(path) if path.is_dir() else [path]
