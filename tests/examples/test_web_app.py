@@ -1,82 +1,151 @@
+"""The web-app example, with real builds. Its Dockerfile has a stage `source` that needs no base image."""
+
+import json
+import re
+
 import pytest
 
-from projects import Example
+from projects import Example, assert_hidden, new_org
+from support import ROOT
 
-MIGRATIONS = "gvc/shop-pr-1/workload/migrate/-command"
+JSON_PREVIEW = {"PULUMI_ENABLE_STREAMING_JSON_PREVIEW": "true"}
 
 
-def review_stack(project, name):
-    app = Example(project.box, "web-app", project.folder / name, project.org, stack=name)
-    app.configure(
-        route=project.route, version="1", secret={"registryToken": "r", "dbPassword": "d", "sessionKey": "s"}
-    )
+def web_app(project, stack, **settings):
+    """A stack of the one Pulumi project that the test has, whichever org it deploys to."""
+    app = Example(project.box, "web-app", project.folder / stack, project.org, stack=stack)
+    app.configure(**{"route": project.route, "buildStage": "source", **settings})
+    app.org = settings.get("org", project.org)
     return app
 
 
-def image_of(project, workload):
-    return project.objects()[f"gvc/shop-pr-1/workload/{workload}"]["spec"]["containers"][0]["image"]
+def edit(app):
+    with (app.folder / "app/shop.py").open("a") as source:
+        source.write("# edited\n")
 
 
-def test_review_stacks_deploy_migrate_and_go_without_a_trace(project):
-    first = review_stack(project, "pr-1")
-    output = first.up(fails=True)
-    assert "Add one of these DNS records" in output and f"TXT _cpln.example.com {project.org}" in output
-    project.api.add_txt_record("_cpln.example.com", project.org)
-
-    project.api.set_image_behaviour(project.org, "ghcr.io/acme/shop:2", "fail", message="column exists")
-    first.configure(version="2")
-    assert "/migrate failed: container migrate: column exists" in first.up(fails=True)
-    assert image_of(project, "web") == "ghcr.io/acme/shop:1"
-
-    project.api.set_image_behaviour(project.org, "ghcr.io/acme/shop:2")
-    first.up()
-    assert image_of(project, "web") == "ghcr.io/acme/shop:2"
-    assert first.stack.outputs()["dns"][0]["type"] == "CNAME"
-    policy = project.objects()["policy/shop-pr-1-worker-secrets"]
-    assert policy["targetLinks"] == [f"/org/{project.org}/secret/shop-pr-1-db"]
-
-    project.forget()
-    first.configure(secret={"sessionKey": "new"})
-    first.up()
-    assert set(project.sent()) == {"secret/shop-pr-1-session", "gvc/shop-pr-1/workload/web"}
-    stages = [each["lifecycleStage"] for each in project.console("GET", MIGRATIONS)["items"]]
-    assert stages == ["completed", "failed", "completed"]
-
-    ids = project.ids()
-    second = review_stack(project, "pr-2")
-    second.up()
-    assert len(project.ids()) == 2 * len(ids)
-    second.stack.destroy()
-    assert project.ids() == ids
+def named(app, ending):
+    (link,) = [link for link in app.objects() if link.endswith(ending)]
+    return link
 
 
-@pytest.mark.parametrize("stack", ["prod", pytest.param("dev", marks=pytest.mark.exhaustive)])
-def test_lasting_environments_keep_their_data(new_project, stack):
+def image_of(app, workload):
+    return app.objects()[named(app, f"/workload/{workload}")]["spec"]["containers"][0]["image"]
+
+
+def digests(app):
+    return {link: item["digest"] for link, item in app.objects().items() if link.startswith("image/")}
+
+
+def passwords(app):
+    secrets = [named(app, f"{each}-credentials") for each in ("db-postgres", "queue-redis")]
+    return [app.console("GET", f"{link}/-reveal")["data"]["password"] for link in secrets]
+
+
+def test_it_is_built_for_staging_and_promoted_to_another_org(new_project):
     project = new_project("api")
-    project.api.add_txt_record("_cpln.example.com", project.org)
-    app = review_stack(project, stack)
+    staging = web_app(project, "staging")
+    first = staging.up()
+    (image,) = digests(staging)
+    assert "Pushed" in first and "warning" not in first
+    assert {image_of(staging, name) for name in ("web", "worker", "migrate", "report")} == {f"//{image}"}
+
+    staging.forget()
+    second = staging.up(env={"CPLN_BUILDER": "none, since nothing may be built"})
+    assert staging.sent() == [] and "Pushed" not in second
+
+    pull_token = project.api.new_token(project.org, None, grants={"image": ["pull"]})
+    settings = {"promoteFrom": project.org, "domain": f"shop.{project.org}.com"}
+    prod = web_app(project, "prod", org=new_org(project.box), secret={"stagingToken": pull_token}, **settings)
+    project.api.add_txt_record(f"_cpln.{project.org}.com", prod.org)
+    edit(prod)  # its own source is not what staging has tested
+    promoted = prod.up(env={"CPLN_TOKEN": (prod_token := project.api.new_token(prod.org))})
+    assert digests(prod) == digests(staging) and image_of(prod, "web") == f"//{image}"
+    assert prod.stack.outputs()["dns"][0]["type"] == "CNAME"
+
+    edit(staging)
+    plan = staging.stack.preview("--json", env=JSON_PREVIEW).stdout
+    report = project.box.run("cpln-components", "report", "-", input=plan).stdout
+    assert "web" in report and "image" in report
+    state_files = (project.box.folder / "state").rglob(f"web-app-{project.org}/**/*")
+    stored = [file.read_text(errors="replace") for file in state_files if file.is_file()]
+    assert stored
+    canaries = [*passwords(staging), *passwords(prod), pull_token, prod_token]
+    assert_hidden(canaries, first, second, promoted, plan, report, json.dumps(staging.objects()), *stored)
+
+
+def test_review_environments_live_side_by_side_and_go_without_a_trace(new_project):
+    project = new_project("api")
+    staging = web_app(project, "staging")
+    staging.up()
+    (staging.folder / "Pulumi.staging.yaml").write_text(staging.stack.config_file.read_text())
+    before = staging.objects()
+
+    def review(*words):
+        return project.box.run("cpln-components", "review", *words, cwd=staging.folder).stdout.split()
+
+    urls = review("up", "--pr", "1", "--policy", ROOT / "policies/staging.json")  # with staging's very source
+    edit(staging)
+    urls += review("up", "--pr", "2")
+    objects = staging.objects()
+    assert len(objects) == 3 * len(before) and len(digests(staging)) == 3
+    webs = [objects[named(staging, f"-pr-{number}/workload/web")] for number in (1, 2)]
+    assert urls == [web["status"]["canonicalEndpoint"] for web in webs]
+    volumes = [item for link, item in objects.items() if "-pr-1/volumeset/" in link]
+    assert [each["spec"]["snapshots"]["createFinalSnapshot"] for each in volumes] == [False, False]
+
+    assert review("down", "--pr", "1") == ["pr-1"]
+    assert staging.objects().keys() == {link for link in objects if "pr-1" not in link}
+    assert review("sweep", "--older-than", "0") == ["pr-2"]
+    assert staging.objects() == before
+
+
+@pytest.mark.exhaustive
+def test_a_failed_migration_holds_the_release_back(project):
+    app = web_app(project, "staging")
+    app.up()
+    old = image_of(app, "web")
+    edit(app)
+    plan = app.stack.preview("--json").stdout
+    new = next(each for each in re.findall(r"//image/[-\w:]+", plan) if each != old)
+
+    project.api.set_image_behaviour(project.org, new, "fail", message="column exists")
+    failed = app.up(fails=True)
+    assert "/migrate failed: container migrate: column exists" in failed and "snapshot restore" in failed
+    assert image_of(app, "web") == old
+
+    project.api.set_image_behaviour(project.org, new)
+    app.up()
+    assert image_of(app, "web") == image_of(app, "worker") == new
+    runs = app.console("GET", named(app, "/workload/migrate") + "/-command")["items"]
+    assert [each["lifecycleStage"] for each in runs] == ["completed", "failed", "completed"]
+
+
+@pytest.mark.parametrize("stack", ["prod", "dev"])
+@pytest.mark.exhaustive
+def test_lasting_environments_keep_their_data(new_project, stack):
+    app = web_app(new_project("api"), stack)
     app.up()
     app.stack.destroy(check=False)
-    assert f"gvc/shop-{stack}/volumeset/postgres" in project.objects()
+    assert named(app, "/volumeset/db-pg-vs") and passwords(app)
 
 
 def test_the_operator_outlives_the_migration_and_the_cron_job(new_project):
     project = new_project("operator")
-    project.api.add_txt_record("_cpln.example.com", project.org)
 
     def restarts():
         pods = project.kubectl_json("pods", "-n", "controlplane")["items"]
         return [each["restartCount"] for pod in pods for each in pod["status"]["containerStatuses"]]
 
     before = restarts()  # other tests share this operator, and some of them restart it on purpose
-    app = review_stack(project, "pr-1")
+    app = web_app(project, "staging")
     app.up()
-    reports = "gvc/shop-pr-1/workload/report/-command"
+    old, reports = image_of(app, "web"), named(app, "/workload/report") + "/-command"
     project.console("POST", reports, {"type": "runCronWorkload", "spec": {"location": "aws-eu-central-1"}})
     project.box.wait_until(
         lambda: project.console("GET", reports)["items"][0]["lifecycleStage"] == "completed", "the report"
     )
-    app.configure(version="2")
+    edit(app)
     app.up()  # a crashed operator could not apply this
-    assert image_of(project, "web") == "ghcr.io/acme/shop:2"
+    assert image_of(app, "web") != old
     assert before and restarts() == before
