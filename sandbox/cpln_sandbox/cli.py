@@ -188,6 +188,30 @@ def status() -> None:
 
 
 @app.command()
+def crash(
+    image: Annotated[str, typer.Argument(metavar="IMAGE", help="As a workload names it, with its tag.")],
+    log: Annotated[
+        list[str] | None, typer.Option(metavar="LINE", help="What it prints before it exits. Repeatable.")
+    ] = None,
+) -> None:
+    """Make containers of an image crash in the running sandbox, to rehearse a broken release.
+
+    The sandbox runs no container, so every other image counts as healthy. So does a version that is ready.
+
+    \b
+    Example:
+      cpln-sandbox crash ghcr.io/acme/shop:2 --log "no such column: price"
+    """
+    from cpln_sandbox import kept
+    from cpln_sandbox.api import ApiControl
+
+    variables = kept.required().variables
+    api = ApiControl(variables["CPLN_ENDPOINT"], variables["CPLN_TOKEN"])
+    api.set_image_behaviour(variables["CPLN_ORG"], image, "crash", logs=log or ())
+    typer.echo(f"Containers of {image} will crash from now on.", err=True)
+
+
+@app.command()
 def down() -> None:
     """Stop the running sandbox and delete all that it holds."""
     from cpln_sandbox import kept
