@@ -55,9 +55,9 @@ def follow(page_steps, python, folder, installs=False):
 
 
 def test_the_readmes_commands_deploy_a_new_project_and_then_its_program(installed_python, tmp_path):
-    program, install, commands, printed = steps("README.md", until="Limits")
+    program, _make, commands, printed = steps("README.md", until="Limits")  # tests/demo runs `make demo`
     deploy = ("sh", commands[1].splitlines()[-1])
-    output = follow([install, commands, printed, program, deploy, printed], installed_python, tmp_path)
+    output = follow([commands, printed, program, deploy, printed], installed_python, tmp_path)
     assert f"\n{deploy[1]}\n" in output, "`new` prints another command than the README has"
     assert "acme/shop/db-postgres" in output.rpartition("==step")[2]
     assert "warning" not in output
