@@ -193,6 +193,9 @@ def crash(
     log: Annotated[
         list[str] | None, typer.Option(metavar="LINE", help="What it prints before it exits. Repeatable.")
     ] = None,
+    workload: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only in workloads of this name. Default: in all.")
+    ] = None,
 ) -> None:
     """Make containers of an image crash in the running sandbox, to rehearse a broken release.
 
@@ -207,7 +210,7 @@ def crash(
 
     variables = kept.required().variables
     api = ApiControl(variables["CPLN_ENDPOINT"], variables["CPLN_TOKEN"])
-    api.set_image_behaviour(variables["CPLN_ORG"], image, "crash", logs=log or ())
+    api.set_image_behaviour(variables["CPLN_ORG"], image, "crash", logs=log or (), workload=workload)
     typer.echo(f"Containers of {image} will crash from now on.", err=True)
 
 

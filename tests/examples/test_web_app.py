@@ -33,6 +33,20 @@ def image_of(app, workload):
     return app.objects()[named(app, f"/workload/{workload}")]["spec"]["containers"][0]["image"]
 
 
+def next_image(app):
+    """Edits the application, and reads its image's new name from a preview."""
+    edit(app)
+    (new,) = set(re.findall(r"//image/[-\w]+:\w+", app.stack.preview("--json").stdout)) - {
+        image_of(app, "web")
+    }
+    return new
+
+
+def migrations(app):
+    runs = app.console("GET", named(app, "/workload/migrate") + "/-command")["items"]
+    return [each["lifecycleStage"] for each in runs]
+
+
 def digests(app):
     return {link: item["digest"] for link, item in app.objects().items() if link.startswith("image/")}
 
@@ -74,6 +88,32 @@ def test_it_is_built_for_staging_and_promoted_to_another_org(new_project):
     assert_hidden(canaries, first, second, promoted, plan, report, json.dumps(staging.objects()), *stored)
 
 
+@pytest.mark.parametrize("route", ["api", pytest.param("operator", marks=pytest.mark.exhaustive)])
+def test_a_crashing_release_goes_back_and_the_old_version_runs_no_migration(new_project, route):
+    project = new_project(route)
+    app = web_app(project, "staging")
+    app.up()
+    source = (app.folder / "app/shop.py").read_text()
+    old, new = image_of(app, "web"), next_image(app)
+    lines = ["Booting", f"cannot connect to postgresql://app:{passwords(app)[0]}@db"]
+    project.api.set_image_behaviour(project.org, new, "crash", workload="web", logs=lines)
+
+    failed = app.up(fails=True)
+    assert "/web keeps crashing" in failed and "Booting" in failed and "cannot connect to" in failed
+    assert "/worker was rolled back" in failed
+    assert image_of(app, "web") == image_of(app, "worker") == old
+    assert migrations(app) == ["completed", "completed"]
+    assert_hidden(passwords(app), failed, json.dumps(app.stack.export()))
+
+    again = app.preview(None, "--expect-no-changes", fails=True)
+    assert again.count(f"image: declared as '{new}', but is '{old}'") == 2
+
+    (app.folder / "app/shop.py").write_text(source)
+    assert "Pushed" not in app.up()
+    assert {image_of(app, name) for name in ("web", "worker", "migrate", "report")} == {old}
+    assert migrations(app) == ["completed", "completed"]
+
+
 def test_review_environments_live_side_by_side_and_go_without_a_trace(new_project):
     project = new_project("api")
     staging = web_app(project, "staging")
@@ -104,10 +144,7 @@ def test_review_environments_live_side_by_side_and_go_without_a_trace(new_projec
 def test_a_failed_migration_holds_the_release_back(project):
     app = web_app(project, "staging")
     app.up()
-    old = image_of(app, "web")
-    edit(app)
-    plan = app.stack.preview("--json").stdout
-    new = next(each for each in re.findall(r"//image/[-\w:]+", plan) if each != old)
+    old, new = image_of(app, "web"), next_image(app)
 
     project.api.set_image_behaviour(project.org, new, "fail", message="column exists")
     failed = app.up(fails=True)
@@ -117,8 +154,7 @@ def test_a_failed_migration_holds_the_release_back(project):
     project.api.set_image_behaviour(project.org, new)
     app.up()
     assert image_of(app, "web") == image_of(app, "worker") == new
-    runs = app.console("GET", named(app, "/workload/migrate") + "/-command")["items"]
-    assert [each["lifecycleStage"] for each in runs] == ["completed", "failed", "completed"]
+    assert migrations(app) == ["completed", "failed", "completed"]
 
 
 @pytest.mark.parametrize("stack", ["prod", "dev"])
