@@ -114,6 +114,7 @@ def test_a_crashing_release_goes_back_and_the_old_version_runs_no_migration(new_
     assert migrations(app) == ["completed", "completed"]
 
 
+@pytest.mark.exhaustive
 def test_review_environments_live_side_by_side_and_go_without_a_trace(new_project):
     project = new_project("api")
     staging = web_app(project, "staging")

@@ -1,4 +1,4 @@
-"""`cpln-components review` on the sandbox. The tests of the web-app example also run it."""
+"""`cpln-components review` on the sandbox."""
 
 import os
 import signal
@@ -45,8 +45,7 @@ class Checkout:
             file.unlink()
 
 
-@pytest.mark.exhaustive
-def test_environments_follow_the_bases_config_and_keep_nothing(new_project):
+def test_two_environments_live_side_by_side_and_go_without_a_trace(new_project):
     project = new_project("api")
     checkout = Checkout(project, PROGRAM)
     (project.folder / "app").mkdir()
