@@ -30,15 +30,16 @@ def named(app, ending):
 
 
 def image_of(app, workload):
-    return app.objects()[named(app, f"/workload/{workload}")]["spec"]["containers"][0]["image"]
+    """As the program writes it. The API stores it with the org's name."""
+    stored = app.objects()[named(app, f"/workload/{workload}")]["spec"]["containers"][0]["image"]
+    return stored.replace(f"/org/{app.org}/", "//")
 
 
 def next_image(app):
     """Edits the application, and reads its image's new name from a preview."""
     edit(app)
-    (new,) = set(re.findall(r"//image/[-\w]+:\w+", app.stack.preview("--json").stdout)) - {
-        image_of(app, "web")
-    }
+    mentioned = set(re.findall(r"//image/[-\w]+:\w+", app.stack.preview("--json").stdout))
+    (new,) = mentioned - {image_of(app, "web")}
     return new
 
 
