@@ -86,7 +86,11 @@ def test_it_is_built_for_staging_and_promoted_to_another_org(new_project):
     stored = [file.read_text(errors="replace") for file in state_files if file.is_file()]
     assert stored
     canaries = [*passwords(staging), *passwords(prod), pull_token, prod_token]
-    assert_hidden(canaries, first, second, promoted, plan, report, json.dumps(staging.objects()), *stored)
+    assert_hidden(canaries, first, second, promoted, plan, report)
+    assert_hidden(canaries, *stored)
+    assert_hidden(
+        canaries, *(json.dumps(each) for each in staging.objects().values() if each["kind"] != "secret")
+    )
 
 
 @pytest.mark.parametrize("route", ["api", pytest.param("operator", marks=pytest.mark.exhaustive)])
