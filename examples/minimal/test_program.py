@@ -1,4 +1,4 @@
-"""What the program declares. These tests need no account, no Pulumi engine and no network."""
+"""What the program declares. These tests need no account and no Pulumi engine."""
 
 from pathlib import Path
 
@@ -8,18 +8,14 @@ from cpln_components.testing import declared
 FOLDER = Path(__file__).parent
 
 
-def workloads(stack: str) -> dict[str, models.Workload]:
-    objects = declared(FOLDER, stack=stack).values()
-    return {each.name: each for each in objects if isinstance(each, models.Workload)}
+def is_public(workload: models.Workload) -> bool:
+    firewall = workload.spec.firewall_config
+    return bool(firewall and firewall.external and firewall.external.inbound_allow_cidr)
 
 
 def test_only_web_is_public() -> None:
-    public = []
-    for name, workload in workloads("prod").items():
-        firewall = workload.spec.firewall_config
-        if firewall and firewall.external and firewall.external.inbound_allow_cidr:
-            public.append(name)
-    assert public == ["web"]
+    workloads = declared(FOLDER, stack="prod").every(models.Workload)
+    assert [each.name for each in workloads if is_public(each)] == ["web"]
 
 
 def test_a_review_environment_shares_no_object_with_staging() -> None:

@@ -7,7 +7,7 @@ from cpln_components.testing import declared
 
 
 def test_developers_may_only_view() -> None:
-    objects = declared(Path(__file__).parent, stack="prod").values()
-    bindings = [b for each in objects if isinstance(each, models.Policy) for b in each.bindings or ()]
+    policies = declared(Path(__file__).parent, stack="prod").every(models.Policy)
+    bindings = [binding for policy in policies for binding in policy.bindings or ()]
     theirs = [each for each in bindings if any("/group/developers" in link for link in each.principal_links)]
     assert [each.permissions for each in theirs] == [["view"]]

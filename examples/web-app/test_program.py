@@ -8,17 +8,14 @@ from cpln_components.testing import declared
 FOLDER = Path(__file__).parent
 
 
-def firewalls() -> dict[str, models.FirewallConfig]:
-    objects = declared(FOLDER, stack="prod").values()
-    workloads = [each for each in objects if isinstance(each, models.Workload)]
-    return {each.name: each.spec.firewall_config or models.FirewallConfig() for each in workloads}
+def is_public(workload: models.Workload) -> bool:
+    firewall = workload.spec.firewall_config
+    return bool(firewall and firewall.external and firewall.external.inbound_allow_cidr)
 
 
 def test_only_web_is_public() -> None:
-    public = [
-        name for name, each in firewalls().items() if each.external and each.external.inbound_allow_cidr
-    ]
-    assert public == ["web"]
+    workloads = declared(FOLDER, stack="prod").every(models.Workload)
+    assert [each.name for each in workloads if is_public(each)] == ["web"]
 
 
 def test_a_review_environment_shares_no_object_with_staging() -> None:
