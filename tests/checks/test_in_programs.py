@@ -55,7 +55,8 @@ def test_the_plain_case_of_each_shortcut_gets_no_warning(warnings):
 @pytest.mark.parametrize(
     "example", sorted(ROOT.glob("examples/*/__main__.py")), ids=lambda file: file.parent.name
 )
-def test_an_example_gets_no_warning(warnings, monkeypatch, example):
+def test_an_example_gets_no_warning(warnings, monkeypatch, helm, example):
+    monkeypatch.chdir(example.parent)
     program = example.read_text()
     config = {f"project:{key}": "acme" for key in re.findall(r"require(?:_secret)?\(.(\w+)", program)}
     for stack in ("prod", "pr-1"):

@@ -42,7 +42,9 @@ def test_a_template_passes_its_own_checks(installed_python, own_sandbox, tmp_pat
     assert " passed" in own_sandbox.run(installed_python, "-m", "pytest", cwd=project).stdout
 
     output = preview_under_policy(own_sandbox, project, "prod")
-    assert "cpln-components" in output.partition("Policies:")[2] and "[mandatory]" not in output
+    verdicts = output.partition("Policies:")[2]
+    assert "cpln-guardrails" in verdicts and "[mandatory]" not in verdicts
+    assert verdicts.count("[advisory]") == verdicts.count("Waived: "), verdicts
 
 
 @pytest.mark.exhaustive
