@@ -1,6 +1,6 @@
-"""What is worth knowing about a live org, for `cpln-components audit`. The command is the public interface.
+"""Examines a live org for `cpln-components audit`. Only the command is public, not these modules.
 
-`reading` lists the org once. Every other module works on that copy, and makes no call.
+`reading` lists the org once. Every other module works on that copy, and makes no API call.
 """
 
 from cpln_components.audit.forms import as_json, as_markdown, as_text

@@ -27,7 +27,7 @@ class Grant:
     members: tuple[Link, ...] = ()
     """Who acts as the principal: a group's members, or the workloads that have an identity."""
     others: tuple[str, ...] = ()
-    """In words, who else does and cannot be named."""
+    """Descriptions of any others who act as the principal but cannot be named."""
 
 
 def grants_by_secret(org: LiveOrg) -> dict[Link, list[Grant]]:
@@ -51,7 +51,11 @@ def grants_by_secret(org: LiveOrg) -> dict[Link, list[Grant]]:
 
 
 def covered_secrets(org: LiveOrg, policy: ObjectView) -> dict[Link, Coverage]:
-    """Of a policy on secrets: those that it links to, and those in view that its other targets cover."""
+    """The secrets that a policy on secrets covers, each with how it is covered.
+
+    A linked secret is included even if the token did not see it. A query, or the target `all`, covers only
+    the secrets that the token saw.
+    """
     query = policy["targetQuery"]
     if policy["target"].given or (query.value is not None and query["spec"]["terms"].missing):
         return dict.fromkeys(org.objects["secret"], "all")
@@ -66,7 +70,7 @@ def covered_secrets(org: LiveOrg, policy: ObjectView) -> dict[Link, Coverage]:
 
 
 def members_of(org: LiveOrg, group: ObjectView) -> tuple[list[Link], list[str]]:
-    """The members that can be named, and words for those that cannot."""
+    """A group's members that can be named, and descriptions of those that cannot."""
     members = [link for link in map(group.link_in, group["memberLinks"]) if link and not org.lacks(link)]
     others = []
     if (query := group["memberQuery"]).value is not None:

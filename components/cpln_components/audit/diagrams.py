@@ -77,5 +77,8 @@ def _chart(gvc: str, workloads: dict[Link, list[_Arrow]]) -> str:
 
 
 def _as_text(name: str) -> str:
-    """Mermaid reads Markdown, HTML, icons and links in a label, but not in its `#code;` form."""
+    """Escapes a name for use in a Mermaid label.
+
+    Mermaid reads Markdown, HTML, icons and links in a label, but not in characters written as `#code;`.
+    """
     return _MAY_ACT.sub(lambda match: f"#{ord(match[0])};", name)

@@ -25,7 +25,7 @@ class Exposure:
     ports: tuple[str, ...] = ()
     """The containers' ports, such as `8080/http`."""
     direct_ports: tuple[str, ...] = ()
-    """The ports of its direct load balancer."""
+    """The ports of the workload's direct load balancer."""
     domains: tuple[str, ...] = ()
 
     @property
@@ -34,7 +34,7 @@ class Exposure:
 
 
 def exposures_of(org: LiveOrg) -> list[Exposure]:
-    """Those that are open to all come first."""
+    """The workloads and clusters that admit callers from outside. Those open to everyone come first."""
     domains = domains_by_workload(org)
     found = [
         *org.read_each("workload", lambda workload: _of_workload(workload, domains.get(workload.link, []))),

@@ -1,4 +1,4 @@
-"""What an audit holds against one object."""
+"""An audit's findings, each about one object, and the waivers that apply to them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from cpln_components.models.links import Link
 
 Severity: TypeAlias = Literal["error", "warning", "waived"]
 Topic: TypeAlias = Literal["trap", "guardrail", "unused"]
-"""A trap is found by the models or by `checks/`."""
+"""The chapter that lists a finding. A trap is a mistake that the models or `checks/` find."""
 Waivers: TypeAlias = Mapping[str, Mapping[str, str]]
-"""Reasons by rule id, for objects written as `KIND/NAME` or `KIND/GVC/NAME`."""
+"""The reason for each waived rule id, for each object, which is written `KIND/NAME` or `KIND/GVC/NAME`."""
 
 INVALID_OBJECT = "invalid-object"
 UNUSED_IDS = {kind: f"unused-{kind}" for kind in ("secret", "identity", "policy", "volumeset", "image")}
@@ -26,7 +26,7 @@ class AuditFinding:
     message: str
     severity: Severity = "warning"
     advice: str = ""
-    """Why it matters and what to do, where that is the same for every object."""
+    """Why the finding matters and what to do, where that is the same for every object."""
 
 
 def waiver_names(link: Link) -> tuple[str, str]:

@@ -1,4 +1,7 @@
-"""An org as one token saw it. A list shows only what the token may view, so what it lacks may still exist."""
+"""An org as one token saw it.
+
+A list shows only what the token may view, so an object that is missing from a list may still exist.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -18,7 +21,7 @@ LISTED_KINDS = (*KINDS, "image", "user")
 class LiveOrg:
     name: str
     objects: dict[str, dict[Link, ObjectView]]
-    """For each of `LISTED_KINDS`, its objects in the order of their links. No secret has its data."""
+    """For each of `LISTED_KINDS`, its objects in the order of their links. Secrets' data is left out."""
     gaps: dict[str, str] = field(default_factory=dict)
     """For each kind whose list may lack objects, the reason."""
     unreadable: set[Link] = field(default_factory=set)
@@ -40,7 +43,10 @@ class LiveOrg:
         return link.kind != "user" and self.sees_all(link.kind) and self.find(link) is None
 
     def read_each(self, kind: str, read: Callable[[ObjectView], Iterable[T]]) -> Iterator[T]:
-        """What `read` gives for each object of a kind. One that it cannot read is noted as unreadable."""
+        """Yields what `read` gives for each object of a kind.
+
+        An object that `read` cannot understand is skipped, and added to `unreadable`.
+        """
         for view in self.of_kind(kind):
             try:
                 yield from list(read(view))
@@ -56,5 +62,5 @@ def is_built_in(view: ObjectView) -> bool:
 
 
 def title_of(link: Link) -> str:
-    """`shop/web` for an object in a GVC, and the name alone for any other."""
+    """The name to show for an object: `shop/web` if it is in a GVC, and otherwise the name alone."""
     return f"{link.gvc}/{link.name}" if link.gvc else link.name

@@ -17,7 +17,7 @@ _PLAIN_TEXT = re.compile(r"[-\w/:@ ]*")
 
 def selects(query: Field, view: ObjectView) -> bool | None:
     results = {_holds(term, view) for term in query["spec"]["terms"]}
-    if not results:  # it is known to select everything only as a policy's target
+    if not results:  # An empty query is known to select everything only when it is a policy's target.
         return None
     match = query["spec"]["match"].text("all")
     if match == "all":
@@ -39,7 +39,7 @@ def _holds(term: Field, view: ObjectView) -> bool | None:
     if isinstance(found, Mapping | list):
         return None
     if term["tag"].given and isinstance(term["value"].value, bool) and as_text(found) == wanted:
-        return None  # the vendor warns that `value: true`, unlike `value: "true"`, may miss such a tag
+        return None  # The vendor warns that `value: true`, unlike `value: "true"`, may miss such a tag.
     return _compared(op, str(as_text(found)), wanted)
 
 
@@ -49,13 +49,13 @@ def _value_for(term: Field, view: ObjectView, wanted: str) -> Any:
     if rel := term["rel"].text():
         hrefs = [link["href"].text() or "" for link in view["links"] if link["rel"].text() == rel]
         if len(hrefs) != 1:
-            return hrefs or None  # a list is left undecided
+            return hrefs or None  # For several links this is a list, which `_holds` leaves undecided.
         return hrefs[0] if "/" in wanted else hrefs[0].rpartition("/")[2]
     value = view.data
     for key in (term["property"].text() or "").split("."):
         if isinstance(value, Mapping):
             value = value.get(key)
-        elif not isinstance(value, list):  # a path through a list is left undecided
+        elif not isinstance(value, list):  # A path stops at a list, which `_holds` leaves undecided.
             return None
     return value
 

@@ -1,4 +1,4 @@
-"""Lists each collection of an org once, and works out which lists are known to be whole."""
+"""Lists each collection of an org once, and works out which lists are known to be complete."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +24,10 @@ class NoAccess(CplnError):
 
 
 def read_org(client: Client, name: str, on_progress: Callable[[int, int], None] = lambda *_: None) -> LiveOrg:
-    """`on_progress` hears how many collections are done, and how many objects have come."""
+    """Reads all of an org that the token may view, and notes which lists may be incomplete.
+
+    `on_progress` is called with the number of collections finished and the number of objects received.
+    """
     org = LiveOrg(name, {kind: {} for kind in LISTED_KINDS})
     counts = dict.fromkeys(LISTED_KINDS, 0)
     done: list[str] = []
@@ -39,7 +42,7 @@ def read_org(client: Client, name: str, on_progress: Callable[[int, int], None] 
         done.append(kind)
         on_page(len(views))
 
-    read("org")  # first and alone, so that a wrong token or org fails once
+    read("org")  # The org is read first and alone, so that a wrong token or org name fails only once.
     with ThreadPoolExecutor(_LISTS_AT_ONCE) as pool:
         list(pool.map(read, _COLLECTIONS))
     if not org.of_kind(*_COLLECTIONS):  # any account of an org may view the org itself
@@ -108,7 +111,10 @@ def _note_unproven_lists(client: Client, org: LiveOrg) -> None:
 
 
 def _with_all_members(org: LiveOrg, group: ObjectView) -> Json:
-    """A person may be a viewer by the group's query, and not by its list."""
+    """A group's data, with the users that its query selects added to `memberLinks`.
+
+    A person may belong to the viewers through the group's query without being on its list.
+    """
     members, _ = members_of(org, group)
     return {"name": group.name, "memberLinks": [link.full(org.name) for link in members]}
 

@@ -29,7 +29,7 @@ _SEVERITY_ORDER = ("error", "warning", "waived")
 class GvcCapacity:
     gvc: str
     locations: list[str] | None
-    """None if they could not be told. They then count as one."""
+    """The GVC's locations, or None if they could not be determined. They then count as one location."""
     reservation: Reservation
 
 
@@ -37,18 +37,18 @@ class GvcCapacity:
 class Audit:
     org: LiveOrg
     findings: list[AuditFinding]
-    """The errors first, and then by rule and object."""
+    """The findings, with the errors first, and then in order of rule and object."""
     exposures: list[Exposure]
     grants: dict[Link, list[Grant]]
     managed: dict[Manager | None, list[Link]]
-    """What people made, by the tool that manages it. None stands for no tool."""
+    """The objects that people made, by the tool that manages them. The key None stands for no tool."""
     capacities: list[GvcCapacity]
     rates: Rates | None
     unjudged: dict[str, list[str]]
-    """The kinds whose unused objects cannot be told, each with the kinds that may hide a user."""
+    """The kinds not checked for unused objects, each with the partly hidden kinds that could use them."""
     diagrams: dict[str, list[str]]
     idle_waivers: list[str]
-    """The waivers that met no finding, each as `KIND/NAME:RULE`."""
+    """The waivers that matched no finding, each as `KIND/NAME:RULE`."""
 
     def count(self, severity: str) -> int:
         return sum(finding.severity == severity for finding in self.findings)
@@ -67,7 +67,10 @@ def audit_of(
     waivers: Waivers | None = None,
     on_object: Callable[[], None] = lambda: None,
 ) -> Audit:
-    """`on_object` is called once for each object that has been checked, images and users aside."""
+    """Audits an org that has already been read.
+
+    `on_object` is called once for each object that has been checked, except images and users.
+    """
     guardrails, waivers = guardrails or default_guardrails(org), waivers or {}
     grants, exposures = grants_by_secret(org), exposures_of(org)
     found = [*broken_rules(org, guardrails, waivers, on_object), *unused_objects(org, grants)]
@@ -93,7 +96,10 @@ def _idle_waivers(findings: list[AuditFinding], waivers: Waivers) -> list[str]:
 
 
 def _with_waiver(finding: AuditFinding, waivers: Waivers, guardrails: Guardrails) -> AuditFinding:
-    """A guardrail has judged its own waiver. Any other warning can be waived, and no error can."""
+    """Marks a warning as waived if a waiver covers it. An error is never waived here.
+
+    The finding of an enabled guardrail is left as it is, because the guardrail has judged its own waiver.
+    """
     reason = waivers_for(finding.link, waivers).get(finding.rule)
     setting = guardrails.settings.get(finding.rule)
     if reason is None or finding.severity != "warning" or (setting and setting.level != "disabled"):
@@ -122,7 +128,10 @@ def _capacities(org: LiveOrg) -> list[GvcCapacity]:
 
 
 def _locations(org: LiveOrg, gvc: ObjectView) -> list[str] | None:
-    """Those that it lists, and the enabled ones that its query selects."""
+    """The locations that a GVC lists, and the enabled ones that its query selects.
+
+    The result is None if there is no telling which locations the query selects.
+    """
     placement = gvc["spec"]["staticPlacement"]
     names = set(filter(None, map(location_in, placement["locationLinks"])))
     if (query := placement["locationQuery"]).value is not None:

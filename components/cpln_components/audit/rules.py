@@ -32,14 +32,17 @@ from cpln_components.models.links import Link
 
 _SEVERITIES: dict[str, Severity] = {"mandatory": "error", "advisory": "warning", "waived": "waived"}
 _QUOTAS = (replica_quota.id, volume_set_quota.id)
-"""These warn that Control Plane may refuse an object, which it has not done to one that is live."""
+"""The checks that an audit skips. They warn that Control Plane may refuse an object, but these are live."""
 _INVALID_ADVICE = (
     "Control Plane holds it, but this release would refuse to declare it. Mend it before you move it in."
 )
 
 
 def default_guardrails(org: LiveOrg) -> Guardrails:
-    """For an audit without a policy file. Every org needs superusers, so those that it lists are allowed."""
+    """The guardrails for an audit without a policy file.
+
+    Every rule can be waived. Every org needs superusers, so those that its group lists are allowed.
+    """
     config: dict[str, dict[str, object]] = {rule.id: {"waivable": True} for rule in BUILT_IN}
     group = org.find(Link("group", SUPERUSERS))
     listed = dig(group.data, "memberLinks") if group else None
@@ -64,23 +67,29 @@ def broken_rules(
         if not is_built_in(org.objects[view.link.kind][view.link]):
             faults = [*_faults_alone(subject), *_faults_among_others(org, inventory, view)]
             of_guardrails = list(_of_guardrails(subject, view.link, guardrails))
-            judged = {finding.rule for finding in of_guardrails}  # a guardrail speaks for the check of its id
+            # A guardrail's finding replaces that of the check with the same id.
+            judged = {finding.rule for finding in of_guardrails}
             yield from (_of_fault(view.link, fault) for fault in faults if fault.id not in judged)
             yield from of_guardrails
-        elif view.link.kind == "group":  # of what is built in, people choose only the members of groups
+        elif view.link.kind == "group":  # A group's members are all that people choose in a built-in object.
             found = _of_guardrails(subject, view.link, guardrails)
             yield from (finding for finding in found if finding.rule == superuser_membership.id)
         on_object()
 
 
 def _as_declared(live: ObjectView) -> ObjectView:
-    """An object of one of our stacks counts as a program's, and any other as a manifest's."""
+    """A live object in its shortest form, as it would have been declared.
+
+    An object that a stack of this library owns counts as a program's, and any other as a manifest's.
+    """
     data, owner = live.data, None
-    with suppress(AttributeError, LookupError, TypeError, ValueError):  # of a shape that no model has
+    # Data of a shape that no model has is checked as it is.
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
         owner = Owner.of(live.data)
         data = minimal(live.data, org=str(live.org))
         for options in dig(data, "spec", "localOptions") or ():
-            options.setdefault("suspend", False)  # a location is given options of its own in order to run
+            # A location that has options of its own is taken to be meant to run.
+            options.setdefault("suspend", False)
     origin = Origin.PROGRAM if owner else Origin.MANIFEST
     return ObjectView(live.link, origin, data, live.org, keep=owner.keep if owner else None)
 
@@ -95,7 +104,11 @@ def _inventory_of(org: LiveOrg, views: list[ObjectView]) -> Inventory:
 
 
 def _with_query_resolved(org: LiveOrg, view: ObjectView) -> ObjectView:
-    """The checks take a query to cover every secret. With all secrets in view, it is known which it does."""
+    """Replaces the query of a policy on secrets with links to the secrets that it covers.
+
+    The checks assume that a query covers every secret. If the token saw all secrets, the audit can be more
+    exact. Any other object is returned as it is.
+    """
     with suppress(Unreadable):
         if view["targetKind"].text() == "secret" and view["targetQuery"].given and org.sees_all("secret"):
             links = [link.short for link in covered_secrets(org, view)]
@@ -111,7 +124,11 @@ def _faults_alone(subject: Subject) -> list[Fault]:
 
 
 def _faults_among_others(org: LiveOrg, inventory: Inventory, view: ObjectView) -> list[Fault]:
-    """Checks once to learn which objects the checks miss, and again once it is settled whether they exist."""
+    """The faults of an object in relation to the rest of the org.
+
+    The checks run once to learn which other objects they look for and do not find. If there are any, the
+    checks run again, with each of those recorded as absent or as possibly hidden.
+    """
     others = Neighbours(inventory, view)
     faults = faults_of(view, others, _QUOTAS)
     missed = [link for link in others.wanted if org.find(link) is None]

@@ -1,4 +1,7 @@
-"""What nothing uses. It is claimed only where the token saw every object that could be a user."""
+"""Finds the objects that nothing uses.
+
+An object is called unused only if the token saw every object that could use it.
+"""
 
 import re
 from collections import defaultdict
@@ -21,7 +24,7 @@ _USERS = {
     "volumeset": ("workload",),
     "image": ("workload",),
 }
-"""For each kind, the kinds whose objects can use one of it."""
+"""For each kind, the kinds whose objects can use an object of that kind."""
 _ADVICE = {
     "secret": "A person or a program with a grant on all secrets may still read it. Ask before you delete.",
     "identity": "Its grants pass to the next workload that is given it. Delete it.",
@@ -40,7 +43,7 @@ _IMAGE = re.compile(r"(?P<repository>[^:@\s]+)(?::(?P<tag>[^@\s]+))?(?:@(?P<dige
 
 
 def unjudged_kinds(org: LiveOrg) -> dict[str, list[str]]:
-    """The kinds whose unused objects cannot be told, each with the kinds that may hide a user."""
+    """The kinds not checked for unused objects, each with the partly hidden kinds that could use them."""
     hiding = {kind: [user for user in users if not org.sees_all(user)] for kind, users in _USERS.items()}
     return {kind: users for kind, users in hiding.items() if users}
 
@@ -65,12 +68,19 @@ def _is_helms_record(view: ObjectView) -> bool:
 
 
 def _is_specific_use(grant: Grant, used: set[Link]) -> bool:
-    """Whoever is granted a secret by its name or by a query is taken to read it through the API."""
+    """Whether a grant counts as a use of the secret.
+
+    Whoever is granted a secret by its name or by a query is assumed to read it through the API, except an
+    identity that is itself unused.
+    """
     return grant.coverage != "all" and (grant.principal.kind != "identity" or grant.principal in used)
 
 
 def _used_links(org: LiveOrg) -> set[Link]:
-    """Every text is searched, so that a link counts even in a field that this release does not know."""
+    """The links of all objects that another object uses.
+
+    Every string is searched, so that a link counts even in a field that this release does not know.
+    """
     images_by_digest = defaultdict(list)
     for image in org.of_kind("image"):
         images_by_digest[str(image.data.get("digest"))].append(image.link)
@@ -136,5 +146,8 @@ def _idle_policy(org: LiveOrg, policy: ObjectView, idle_identities: set[Link]) -
 
 
 def _are_all_gone(org: LiveOrg, links: list[Link | None]) -> bool:
-    """A link to an image may name a whole repository, which is no object."""
+    """Whether each of the links names an object that certainly does not exist.
+
+    An image never counts as gone, because its link may name a whole repository, which is not an object.
+    """
     return all(link and link.kind != "image" and org.lacks(link) for link in links)

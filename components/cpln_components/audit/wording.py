@@ -38,7 +38,10 @@ def _shortened(lines: Sequence[str]) -> tuple[str, ...]:
 
 
 class Wording:
-    """All text that comes from the org goes through `quote`, which must keep it from acting as markup."""
+    """Puts an audit into words, as a summary and chapters.
+
+    All text that comes from the org goes through `quote`, which must keep it from acting as markup.
+    """
 
     def __init__(self, audit: Audit, quote: Callable[[str], str]) -> None:
         self._audit, self._org, self._quote = audit, audit.org, quote
@@ -116,7 +119,10 @@ class Wording:
         return Entry(line, tuple(f"{name}: {self._quoted(texts)}" for name, texts in facts.items() if texts))
 
     def _access(self) -> Chapter:
-        """Those who can reveal every secret are told once, and secrets with the same readers together."""
+        """The chapter on who can reveal each secret.
+
+        Those who can reveal every secret are listed once. Secrets with the same readers share an entry.
+        """
         grants = self._audit.grants
         title = "Who can reveal each secret"
         if not grants:
