@@ -24,12 +24,18 @@ class Body:
         return bool(getattr(self._code, "cr_running", False))
 
     async def ended(self) -> None:
-        """Nothing that is written may wait for this, since the blocking call may wait for that write."""
+        """Returns once the program's own code has ended.
+
+        No resource's write may wait for this, since a blocking call in the program may wait for that write.
+        """
         while self.is_running:
             await asyncio.sleep(_POLL_S)
 
 
 @per_run
 def body() -> Body:
-    """The first call must come from the program's own code, as that of a declaration does."""
+    """The `Body` of this run.
+
+    The first call must come from the program's own code, as it does when an object is declared.
+    """
     return Body()

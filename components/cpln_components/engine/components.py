@@ -12,9 +12,10 @@ from cpln_components.engine.runs import monitor
 
 
 async def store_outputs(component: pulumi.Resource, outputs: Mapping[str, Any]) -> None:
-    """Like `register_outputs`, but it returns only once the state has them. It works once in a run.
+    """Stores a component's outputs like `register_outputs`, but returns only once the state has them.
 
-    A component whose outputs are not stored keeps those that it had. No preview shows them as a change.
+    It works only once for a component in a run. A component whose outputs are not stored keeps those that it
+    had. A preview never shows these outputs as a change.
     """
     request = resource_pb2.RegisterResourceOutputsRequest(
         urn=await component.urn.future() or "", outputs=await rpc.serialize_properties(outputs, {})

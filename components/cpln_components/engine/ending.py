@@ -16,7 +16,10 @@ Step = Callable[[], Awaitable[None]]
 
 
 def before_deletes(step: Step) -> None:
-    """Runs `step` at that moment, after the steps that were given before it. Under mocks it never runs."""
+    """Runs `step` after the program's last resource is registered, and before Pulumi deletes any.
+
+    Steps run in the order in which they were given. Under mocks they never run.
+    """
     if is_mocked():
         return
     if not _wrap_last_call():

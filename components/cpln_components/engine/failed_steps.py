@@ -14,7 +14,10 @@ from cpln_components.engine.runs import is_mocked, monitor, per_run
 
 @per_run
 def failed_steps() -> list[str]:
-    """The names of those resources. It fills as they fail, from the first call on."""
+    """The names of the resources whose steps have failed.
+
+    The list grows as steps fail. It holds only the failures that follow the first call of this function.
+    """
     names: list[str] = []
     if is_mocked():
         return names

@@ -13,9 +13,9 @@ from typing import Any, Literal
 from cpln_components.models.values import Path
 
 _THREADS = 32
-"""The host has four. With more, Pulumi's --parallel is the limit."""
+"""The number of threads to give the host, which has four. With more, Pulumi's --parallel is the limit."""
 _CALL = threading.local()
-"""What the `diff` that this thread is serving has described."""
+"""Holds what `describe_diff` was told during the `diff` that this thread is serving."""
 
 
 def extend_host() -> None:
@@ -29,16 +29,16 @@ def extend_host() -> None:
 
 
 def describe_diff(paths: Mapping[Path, Literal["ADD", "DELETE", "UPDATE"]], names: Iterable[str]) -> None:
-    """Adds to the result of the `diff` that calls it. --diff shows `paths`, and a plain preview `names`.
+    """Adds the changed fields to the result of the provider's `diff` that calls this function.
 
-    A plain preview lists only top-level inputs. So each name is reported as one, and since no input has that
-    name, --diff has no value to show for it.
+    --diff shows `paths`, and a plain preview shows `names`. A plain preview lists only top-level inputs, so
+    each name is reported as one. Since no input has that name, --diff has no value to show for it.
     """
     _CALL.described = paths, list(names)
 
 
 def _server() -> Any:
-    """It is a local variable of the host's `main`, in which the main thread waits."""
+    """Finds the host's gRPC server, a local variable of the `main` in which the main thread waits."""
     frame: Any = sys._current_frames()[threading.main_thread().ident or 0]
     while "server" not in frame.f_locals:
         frame = frame.f_back
@@ -57,7 +57,7 @@ class _Messages:
 
 
 class _DetailedResponse:
-    """Stands in for the class `DiffResponse`."""
+    """Stands in for the class `DiffResponse`, and adds what `describe_diff` was told to each response."""
 
     def __init__(self, response: Any, property_diff: Any) -> None:
         self._response, self._property_diff = response, property_diff

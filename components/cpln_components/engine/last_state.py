@@ -21,7 +21,7 @@ _READ_STATE = "pulumi:pulumi:readStackResourceOutputs"
 class StoredResource:
     urn: str
     types: tuple[str, ...]
-    """Its ancestors' type tokens, and last its own."""
+    """The type tokens of the resource's ancestors, followed by its own."""
     name: str
     _outputs: Any
 
@@ -45,7 +45,7 @@ def _inside(secret: Any, path: tuple[str, ...]) -> Any:
 class LastState:
     def __init__(self, stored: Any | None) -> None:
         self.known = stored is not None
-        """False under mocks, and where the engine would not give the state."""
+        """Whether the state was read. It is False under mocks, and if the engine would not give it."""
         self._by_name: defaultdict[str, list[StoredResource]] = defaultdict(list)
         for urn in sorted(stored or ()):
             _, _, types, name = urn.split("::", 3)
@@ -66,11 +66,11 @@ class LastState:
 
 @per_run
 def start_reading() -> "Future[Any] | None":
-    """Lets the engine load the state while the program goes on."""
+    """Starts reading the state in a thread, while the program goes on. Returns None under mocks."""
     if is_mocked():
         return None
     stack = pulumi.get_stack()
-    # A backend that is not Pulumi's own may still be of the old layout, which takes only a bare name.
+    # A self-managed backend may still have the old layout, which takes only the stack's bare name.
     names = (f"{pulumi.get_organization()}/{pulumi.get_project()}/{stack}", stack)
     pool = ThreadPoolExecutor(1)
     reading = pool.submit(_read, monitor(), names)

@@ -1,4 +1,4 @@
-"""One whole run of a program under Pulumi's mocks, apart from any other run in the process."""
+"""One whole run of a program under Pulumi's mocks, isolated from any other run in the process."""
 
 import asyncio
 import contextvars
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class EchoingMocks(pulumi.runtime.Mocks):
-    """A resource's outputs are its inputs, and a provider's function returns nothing."""
+    """Mocks in which a resource's outputs are its inputs, and a provider's function returns nothing."""
 
     def new_resource(self, args: pulumi.runtime.MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
         return args.resource_id or f"{args.name}-id", args.inputs
@@ -27,7 +27,10 @@ class EchoingMocks(pulumi.runtime.Mocks):
 
 @dataclass(frozen=True)
 class MockedRun:
-    """It is a preview, so an output that the mocks leave out is unknown. In an update it would be None."""
+    """Runs a program under mocks, as a preview.
+
+    An output that the mocks leave out is therefore unknown. In an update it would be None.
+    """
 
     project: str
     stack: str
@@ -64,7 +67,10 @@ class MockedRun:
 
 @contextmanager
 def _settings_put_back() -> Iterator[None]:
-    """The first value that a context gives one of the SDK's settings becomes the default of all others."""
+    """Restores the defaults of the SDK's settings afterwards.
+
+    The first value that any context gives a setting becomes its default in all other contexts.
+    """
     names = [name for name in vars(settings.Settings) if not name.startswith("_")]
     defaults = {name: contextvars.Context().run(getattr, settings.SETTINGS, name) for name in names}
     try:

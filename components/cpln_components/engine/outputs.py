@@ -1,7 +1,7 @@
-"""Between Pulumi's Outputs and plain values in which a preview's unknowns are marked.
+"""Converts between Pulumi's Outputs and plain values in which a preview's unknowns are marked.
 
-`Output.from_input` makes a whole structure unknown or secret for the sake of one leaf. Going leaf by leaf
-lets rules and policies judge the rest.
+`Output.from_input` makes a whole structure unknown or secret if one leaf is. Resolving leaf by leaf lets
+rules and policies judge the other leaves.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ from cpln_components.models.values import Path
 
 @dataclass
 class Resolved:
-    """Data with its Outputs' values in their places, and what those Outputs said about themselves."""
+    """Data whose Outputs are replaced by their values, with their paths, secrecy and dependencies."""
 
     value: Any = None
     output_paths: list[Path] = field(default_factory=list)
@@ -46,7 +46,7 @@ async def resolve(data: Any) -> Resolved:
 
 
 async def value_of(output: Any) -> Any:
-    """The plain value, or `UNKNOWN`."""
+    """The plain value of an Output, or `UNKNOWN` if a preview does not know it."""
     return (await resolve(output)).value
 
 
@@ -64,7 +64,10 @@ def output_of(value: Awaitable[Any], *resources: pulumi.Resource) -> pulumi.Outp
 
 
 def as_input(value: Any, secret_paths: Collection[tuple[str, ...]] = ()) -> Any:
-    """Plain data as a resource takes it. In `secret_paths`, `*` is any item of a list or map."""
+    """Turns plain data into a resource's input, with Outputs for its unknowns and secrets.
+
+    In `secret_paths`, `*` stands for any item of a list or map.
+    """
     return with_secrets(_with_unknowns(value), secret_paths, pulumi.Output.secret)
 
 
@@ -77,7 +80,10 @@ def _with_unknowns(value: Any) -> Any:
 
 
 def spread(inputs: "asyncio.Future[dict[str, Any]]", names: Iterable[str]) -> dict[str, Any]:
-    """A resource's properties, whose names must be known before their values."""
+    """Splits a future of all inputs into one future for each name.
+
+    A resource must be given the names of its properties before their values are known.
+    """
 
     async def pick(name: str) -> Any:
         return (await inputs).get(name)

@@ -19,12 +19,12 @@ from cpln_components.models.errors import caller
 
 _ROUTINE = ("registering resource:", "beginning rpc ", "resource registration ")
 _IS_OURS = ContextVar("is_ours", default=False)
-"""The tasks that finish a registration inherit it from the code that began it."""
+"""Whether the library is registering the resource. The tasks that finish a registration inherit this."""
 
 
 @contextmanager
 def lean_registrations() -> Iterator[None]:
-    """Resources that are made inside log no routine messages, and record the user's own line alone."""
+    """Makes resources created in this block log no routine messages, and record only the user's line."""
     _quieten_debug()
     _shorten_stack_traces()
     token = _IS_OURS.set(True)

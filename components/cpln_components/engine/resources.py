@@ -15,7 +15,7 @@ class ResourceWithWait(pulumi.CustomResource):
     """
 
     failure: pulumi.Resource | None = None
-    """A failed resource that dependants get in place of this one, so that the engine passes over them."""
+    """A failed resource that dependants get in place of this one, so that the engine skips them."""
     _held_urn: pulumi.Output[str] | None = None
 
     @property
@@ -58,6 +58,9 @@ class LateOptions(pulumi.ResourceOptions):
 
 
 def refer(component: pulumi.ComponentResource, name: str) -> None:
-    """Makes a component that stands for something owned elsewhere: `depends_on` takes it, to no effect."""
+    """Sets up a component that stands for something owned elsewhere, without registering it.
+
+    `depends_on` accepts such a component, to no effect.
+    """
     pulumi.Resource.__init__(component, "", "", False, dependency=True)
     component._remote, component._type, component._name = False, type(component).__name__, name

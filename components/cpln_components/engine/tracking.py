@@ -18,7 +18,10 @@ from cpln_components.engine.runs import per_run
 
 @contextmanager
 def outputs_tracked_as_one() -> Iterator[None]:
-    """For the Outputs made inside. The SDK's list is not public, and without it only speed is lost."""
+    """Has the SDK wait for the Outputs made in this block as one batch, and not for each.
+
+    The SDK's list of pending Outputs is not public. On an SDK that lacks it, only speed is lost.
+    """
     tracked: Any = getattr(SETTINGS, "outputs", set())
     before = set(tracked)
     yield
@@ -37,7 +40,10 @@ def _batch() -> "list[asyncio.Future[Any]]":
 
 
 async def _await_all(batch: "list[asyncio.Future[Any]]") -> None:
-    """Runs once the code that declares objects has yielded. Those declared later start a new batch."""
+    """Waits for all Outputs of a batch.
+
+    It starts once the code that declares objects has yielded. Objects declared later start a new batch.
+    """
     futures = batch.copy()
     batch.clear()
     await asyncio.gather(*futures)

@@ -1,4 +1,4 @@
-"""Two ways in which a program's own code, which cannot await, meets what is not there yet."""
+"""Lets a program's own code, which cannot await, wait for a result or for children declared late."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -17,7 +17,8 @@ def block_on(work: Awaitable[T]) -> T:
 def before_children_are_read(component: pulumi.ComponentResource, declare: Callable[[], None]) -> None:
     """Lets a component declare its children late, and still have `depends_on` wait for all of them.
 
-    To depend on a component is to depend on a copy of its set of children.
+    The SDK copies a component's set of children when something depends on it, so `declare` is called just
+    before each copy.
     """
 
     class Children(set[pulumi.Resource]):
