@@ -1,1 +1,1 @@
-"""How far a workload's new version has come, and why it or a job's run failed. It imports no Pulumi."""
+"""Tells how far a workload's rollout has come, and why it or a job's run failed. Imports no Pulumi."""

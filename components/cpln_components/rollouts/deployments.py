@@ -9,7 +9,10 @@ from cpln_components.models.values import Json
 CRASHING_RESTARTS = 3
 """A container that has restarted this often, and is not ready, is taken to be broken."""
 _STEADY_S = 15
-"""How long a container must have run since its last restart. Without a probe it is ready between crashes."""
+"""How long a container must have run since its last restart to count as ready.
+
+A container that has no probe is reported as ready between its crashes.
+"""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Container:
 
     @property
     def last_exit(self) -> str | None:
-        """How it last ended, if Control Plane says."""
+        """A phrase for how the container last exited, or None if Control Plane does not say."""
         last = self.status.get("restarts") or {}
         if last.get("exitCode") is None and not last.get("reason"):
             return None
@@ -41,7 +44,7 @@ class Container:
 
 
 def crash_summary(crashing: list[Container]) -> str:
-    """Where the containers crash, and how the first of them does."""
+    """Describes in which locations the containers crash, and how the first of them exits."""
     first = crashing[0]
     locations = ", ".join(sorted({each.location for each in crashing}))
     ended = first.last_exit or f"container {first.name} exited"
@@ -66,13 +69,19 @@ def is_paused(workload: Json, deployments: list[Json]) -> bool:
 
 
 def progress(workload: Json, locations: set[str], deployments: list[Json]) -> str:
-    """A few words for each location. It quotes no container, whose message could hold a secret."""
+    """The rollout's stage in each location, in a few words.
+
+    It quotes no container's message, which could hold a secret.
+    """
     statuses = _statuses(workload, locations, deployments)
     return "; ".join(f"{name}: {_stage(workload, status)}" for name, status in statuses.items())
 
 
 def unready_containers(workload: Json, deployments: list[Json]) -> list[Container]:
-    """Those of the present version, in the locations that have picked it up. The most restarted is first."""
+    """The containers of the present version that are not ready, with the most restarted first.
+
+    Only the locations that have picked up that version count.
+    """
     found = [
         Container(location, status.get("expectedDeploymentVersion"), name, reported)
         for location, status in _statuses(workload, set(), deployments).items()
@@ -84,7 +93,7 @@ def unready_containers(workload: Json, deployments: list[Json]) -> list[Containe
 
 
 def _statuses(workload: Json, locations: set[str], deployments: list[Json]) -> dict[str, Json]:
-    """By location, for those where the workload runs. It is empty for one that has not reported."""
+    """The status in each location where the workload runs. It is empty for one that has not reported."""
     reported = {each["name"]: each.get("status", {}) for each in deployments}
     names = sorted(locations | reported.keys())
     return {name: reported.get(name, {}) for name in names if _runs_in(workload["spec"], name)}
@@ -113,7 +122,10 @@ def _restarts(container: Json) -> int:
 
 
 def _has_just_restarted(container: Json) -> bool:
-    """A time far in the future counts as little as one long past, since our clock may be wrong."""
+    """Whether the container restarted within `_STEADY_S` seconds of now.
+
+    A time far in the future counts as little as one long past, since this machine's clock may be wrong.
+    """
     when = (container.get("restarts") or {}).get("lastRestartTime")
     if not (when and _restarts(container)):
         return False
@@ -121,7 +133,7 @@ def _has_just_restarted(container: Json) -> bool:
 
 
 def _just_restarted(version: Json) -> list[str]:
-    """The names of those containers."""
+    """The names of the version's containers that have just restarted."""
     return [name for name, each in (version.get("containers") or {}).items() if _has_just_restarted(each)]
 
 
@@ -134,7 +146,10 @@ def _has_picked_up(workload: Json, status: Json) -> bool:
 
 
 def _runs_in(spec: Json, location: str) -> bool:
-    """A location that is suspended or scaled to zero reports `ready: false` for good."""
+    """Whether the workload is meant to run in the location.
+
+    A location that is suspended or scaled to zero reports `ready: false` for good.
+    """
     local = (each for each in spec.get("localOptions") or [] if each["location"].endswith(f"/{location}"))
     options = next(local, spec.get("defaultOptions", {}))
     return not options.get("suspend") and options.get("autoscaling", {}).get("maxScale") != 0
@@ -143,7 +158,7 @@ def _runs_in(spec: Json, location: str) -> bool:
 def _reason(workload: Json, status: Json) -> str | None:
     version = _new_version(status)
     said = "; ".join(messages_of(version)) or status.get("message")
-    if _sync_failed(status):  # it passes, and its cause may be on any version
+    if _sync_failed(status):  # A failed sync is temporary, and its cause may be reported on any version.
         causes = [each["message"] for each in status.get("versions") or [] if each.get("message")]
         return (
             "; ".join(dict.fromkeys(causes)) or said or "Control Plane could not sync it, and will try again"
@@ -168,7 +183,7 @@ def _new_version(status: Json) -> Json:
 
 
 def messages_of(report: Json) -> Iterator[str]:
-    """What the containers of a version or a job's execution say; failing that, the report itself."""
+    """The messages of the containers in a version or a job's run, or else the report's own message."""
     containers = (report.get("containers") or {}).items()
     said = [f"container {name}: {each['message']}" for name, each in containers if each.get("message")]
     yield from said or filter(None, [report.get("message")])

@@ -29,11 +29,14 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\
 @dataclass(frozen=True)
 class Explanation:
     summary: str
-    """What Control Plane says. The caller puts the workload's name before it, where no secret can hide it."""
+    """What Control Plane says about the failure.
+
+    The caller puts the workload's name before it, so that cutting out secret values cannot hide the name.
+    """
     details: tuple[str, ...]
     """The events and the log lines, each under a heading."""
     command: str
-    """Prints more of the log."""
+    """The command that prints more of the log."""
 
     def __str__(self) -> str:
         return "\n".join([self.summary, *self.details, f"For more: {self.command}"])
@@ -47,7 +50,10 @@ def explain_rollout(
     containers: list[Container],
     known: Mapping[str, Json],
 ) -> Explanation:
-    """The log is that of the first of `containers`. `known` are secrets that the caller has, by full link."""
+    """Explains a failed rollout, with the workload's events and the log of the first of `containers`.
+
+    `known` holds the secrets that the caller already has, by full link.
+    """
     labels: Json = {}
     if containers:
         first = containers[0]
@@ -59,7 +65,7 @@ def explain_rollout(
 def explain_run(
     client: Client, org: str, workload: Json, command: Json, known: Mapping[str, Json]
 ) -> Explanation:
-    """For a job's run that has failed or does not end. `command` is the one that started it."""
+    """Explains a job's run that has failed or does not end. `command` is the one that started the run."""
     location = command["spec"]["location"]
     run = _execution(client, _link(org, workload), command)
     statuses = (run.get("containers") or {}).items()
@@ -97,9 +103,9 @@ class _Evidence:
     org: str
     workload: Json
     labels: Json
-    """Those that set the failed container's lines apart from the workload's others."""
+    """The log labels that set the failed container's lines apart from the workload's other lines."""
     since: str
-    """Earlier events are about something else."""
+    """The time from which events are shown. Earlier ones are about something else."""
     has_log: bool
 
     @property
@@ -158,7 +164,10 @@ def _time_of(event: Json) -> str:
 
 
 def _described(event: Json) -> str:
-    """Control Plane does not say what a context holds, so all of it is shown but the bookkeeping."""
+    """Puts an event into words.
+
+    Control Plane does not document what an event's context holds, so all but its bookkeeping is shown.
+    """
     context = {key: value for key, value in (event.get("context") or {}).items() if key not in _BOOKKEEPING}
     words = [context.pop("location", None), event.get("status"), context.pop("message", None)]
     notes = [f"{key}={value}" for key, value in context.items()]
@@ -174,11 +183,18 @@ def _cause(error: CplnError, secrets: UsedSecrets) -> str:
 
 
 def _quoted(when: str, text: str, secrets: UsedSecrets) -> Iterator[str]:
-    """Each line starts with the time, so that a CI runner takes none of them for a command of its own."""
+    """Yields the lines of a text, made safe to print and cut to `_LONGEST_LINE`.
+
+    Each line starts with the time, so that a CI runner takes none of them for a command of its own.
+    """
     for line in _printable(text, secrets).splitlines():
         yield f"  {when} {line[:_LONGEST_LINE]}{'...' if len(line) > _LONGEST_LINE else ''}"
 
 
 def _printable(text: str, secrets: UsedSecrets) -> str:
-    """Secrets are cut twice, since a terminal's code may be a part of one or stand in the middle of one."""
+    """The text without secret values or terminal codes.
+
+    Secrets are cut both before and after the codes are removed, since a code may be part of a secret or may
+    stand in the middle of one.
+    """
     return secrets.cut_from(_TERMINAL_CODES.sub("", secrets.cut_from(text)))

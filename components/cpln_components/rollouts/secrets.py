@@ -17,21 +17,24 @@ from cpln_components.models.values import Json
 
 _SHORTEST_VALUE = 4
 _SHORTEST_PIECE = 8
-"""Of a value's lines and of its base64. A shorter one, such as a closing bracket, says nothing alone."""
+"""The least length at which a line of a value, or a stretch of its base64, is cut by itself.
+
+A shorter piece, such as a closing bracket, gives nothing away.
+"""
 _CREDENTIALS = re.compile(
     r"""://[^/:@\s]*:([^/\s]+)@"""
     r"""|(?:pass|pwd|secret|token|key)\w{0,40}["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s;&]+))""",
     re.IGNORECASE,
 )
-"""A password inside a longer value: a URL, a connection string or a file of settings."""
+"""Matches a password inside a longer value, such as a URL, a connection string or a file of settings."""
 
 
 @dataclass
 class UsedSecrets:
     forms: set[str] = field(default_factory=set, repr=False)
-    """Each value, in each way that it may be printed."""
+    """Each secret value, in each form in which it may be printed."""
     unknown: list[str] = field(default_factory=list)
-    """The secrets whose values are not to be had, and so cannot be cut from a text."""
+    """The secrets whose values could not be read, and so cannot be cut from a text."""
 
     def add(self, secret: Json) -> None:
         pieces = {piece for value in _values(secret.get("data")) for piece in _pieces(value)}
@@ -42,7 +45,7 @@ class UsedSecrets:
 
 
 def used_secrets(client: Client, org: str, workload: Json, known: Mapping[str, Json]) -> UsedSecrets:
-    """Reveals the secrets that a workload uses. `known` are those that the caller has, by full link."""
+    """Reveals the secrets that a workload uses. `known` holds those that the caller has, by full link."""
     used, sources = UsedSecrets(), [workload["spec"]]
     for secret in known.values():
         used.add(secret)
@@ -107,9 +110,10 @@ def _forms(text: str) -> Iterator[str]:
 
 
 def _in_base64(data: bytes) -> Iterator[str]:
-    """Alone, and at each position in a longer text, such as the `user:password` of a header.
+    """The base64 of `data` alone, and at each offset in a longer text such as `user:password`.
 
-    There, the first and the last character also depend on what stands beside it.
+    In a longer text, the first and last characters also depend on the neighbouring bytes, so they are left
+    off.
     """
     whole = base64.b64encode(data).decode()
     yield from (whole, whole.rstrip("="))
