@@ -24,7 +24,7 @@ from cpln_components.models.workload.container import DEFAULT_CPU, DEFAULT_MEMOR
 
 T = TypeVar("T")
 _ANY_LOCATION = ""
-"""Stands for the locations of a GVC, if those are not known."""
+"""A placeholder for the locations of a GVC, if those are not known."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,10 @@ class Bounds:
         return Bounds(max(self.least, floor), max(self.most, floor))
 
     def shown(self, per: float = 1) -> str:
-        """Such as `0.5 to 2`, or one number if both are the same. `per` divides them into a larger unit."""
+        """The bounds as text, such as `0.5 to 2`, or as one number if both are the same.
+
+        They are divided by `per`, to show them in a larger unit.
+        """
         numbers = (f"{number / per:,.3f}" for number in (self.least, self.most))
         return " to ".join(dict.fromkeys(text.rstrip("0").rstrip(".") for text in numbers))
 
@@ -59,7 +62,7 @@ class Capacity:
         )
 
     def shown(self) -> dict[str, str]:
-        """Each figure with its unit, by its name."""
+        """The CPU, memory and disk as text with their units, by the name to show for each."""
         cores = self.millicores.shown(1000)
         return {
             "CPU": "1 core" if cores == "1" else f"{cores} cores",
@@ -85,7 +88,7 @@ class _Resource:
     min_key: str
     default: str
     floor: str
-    """The least to which Capacity AI goes."""
+    """The lowest amount to which Capacity AI shrinks a container that states no minimum."""
     amount: Callable[[object], float | None]
 
 
@@ -94,7 +97,10 @@ _MEMORY = _Resource("memory", "minMemory", DEFAULT_MEMORY, "32Mi", mebibytes)
 
 
 def reservation_of(objects: Sequence[ObjectView], locations: list[str] | None) -> Reservation:
-    """Of the workloads and volume sets among one GVC's objects. Unknown `locations` count as one."""
+    """What the workloads and volume sets among one GVC's objects reserve.
+
+    If `locations` is None, the unknown locations count as one.
+    """
     reservation = Reservation()
     replicas_by_set: dict[Link, list[Mapping[str, Bounds]]] = {}
     for workload in (each for each in objects if each.link.kind == "workload"):
@@ -134,7 +140,10 @@ def _options(workload: ObjectView, locations: list[str] | None) -> dict[str, Fie
 
 
 def _replicas(workload: ObjectView, options: Field) -> Bounds:
-    """In one location. A cron workload has one replica while it runs, and none between its runs."""
+    """The least and the most replicas of a workload in one location.
+
+    A cron workload has one replica while it runs, and none between its runs.
+    """
     if _known(options["suspend"].flag()):
         return Bounds()
     if _known(type_of(workload)) == "cron":
@@ -173,7 +182,10 @@ def _boot_disks(workload: ObjectView) -> set[Link]:
 
 
 def _disk(volumes: ObjectView, mounts: list[Mapping[str, Bounds]]) -> Bounds:
-    """`mounts` has the replicas, by location, of each workload that mounts the volume set."""
+    """The GB of disk that a volume set reserves.
+
+    `mounts` has the replicas, by location, of each workload that mounts the volume set.
+    """
     spec = volumes["spec"]
     initial = _known(spec["initialCapacity"].number())
     size = Bounds(initial, max(initial, _known(spec["autoscaling"]["maxCapacity"].number(initial))))
@@ -186,7 +198,10 @@ def _disk(volumes: ObjectView, mounts: list[Mapping[str, Bounds]]) -> Bounds:
 
 
 def _present_sizes(volumes: ObjectView) -> Iterator[float]:
-    """A live set lists its volumes, which may have grown, and which outlast the replicas that had them."""
+    """The size in GB of each volume that a live volume set has now.
+
+    Volumes may have grown, and they outlast the replicas that had them.
+    """
     for location in volumes["status"]["locations"]:
         for volume in location["volumes"]:
             size = volume["currentSize"].value

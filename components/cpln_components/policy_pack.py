@@ -29,11 +29,11 @@ except ModuleNotFoundError:
 
 __all__ = ["serve"]
 
-_VERSION = "0.0.1"  # Pulumi shows the one in PulumiPolicy.yaml instead
+_VERSION = "0.0.1"  # Pulumi shows the version in PulumiPolicy.yaml, and not this one.
 
 
 def serve(rules: Iterable[Rule] = (), *, name: str = "cpln-guardrails") -> None:
-    """Answers Pulumi until it ends the process. `rules` are your own, beside the built-in ones."""
+    """Serves the policy pack until Pulumi ends the process. `rules` are added to the built-in ones."""
     server = grpc.server(ThreadPoolExecutor(max_workers=4), options=_GRPC_CHANNEL_OPTIONS)
     analyzer_pb2_grpc.add_AnalyzerServicer_to_server(_Analyzer(name, tuple(rules)), server)
     port = server.add_insecure_port("127.0.0.1:0")
@@ -43,12 +43,14 @@ def serve(rules: Iterable[Rule] = (), *, name: str = "cpln-guardrails") -> None:
 
 
 class _Analyzer(_PolicyAnalyzerServicer):
-    """The SDK's server with two calls replaced.
+    """The policy SDK's server, with its calls `Configure` and `Analyze` replaced.
 
-    `PolicyPack` shows a rule only its own config, so a misspelt rule would go unnoticed. It also fixes a
-    rule's level, where a waiver must be a warning under a mandatory rule, and it drops the mark on secrets.
-    All policies are resource policies: a stack policy runs only after the update. So a rule between
-    two objects goes by those that the pack has seen so far, which include all that the object depends on.
+    The SDK's `PolicyPack` shows a rule only its own config, so a misspelt rule would go unnoticed. It also
+    gives each rule one level, although a waived finding must be a warning even under a mandatory rule. And it
+    drops the mark on secrets.
+
+    All policies are resource policies, because a stack policy runs only after the update. So a rule about two
+    objects knows only those that the pack has seen so far, which include all that the object depends on.
     """
 
     def __init__(self, name: str, rules: tuple[Rule, ...]) -> None:

@@ -21,7 +21,11 @@ KIND_OF_TITLE = {kind.title: kind.name for kind in KINDS.values()}
 
 
 def plain(value: Any, *, open_secrets: bool = False, secret: bool = False) -> Any:
-    """Plain data, with `UNKNOWN` for unknowns. A secret is one `Hidden` text, unless it is opened."""
+    """Turns a value from the engine into plain data, with `UNKNOWN` for unknowns.
+
+    A secret becomes the one text `Hidden("[secret]")`. With `open_secrets` it keeps its shape, and each text
+    in it is marked `Hidden`.
+    """
     if isinstance(value, dict):
         if value.get(_SIGNATURE) != _SECRET:
             return {key: plain(item, open_secrets=open_secrets, secret=secret) for key, item in value.items()}

@@ -91,7 +91,7 @@ def audit(
 
 
 def _progress_bar() -> "Progress":
-    """It shows on a terminal only, and leaves nothing behind."""
+    """A progress bar that shows only on a terminal, and is erased when it ends."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -66,7 +66,7 @@ def _stack_file(program: Path, stack: Stack) -> Path:
 
 
 def _write_if_new(path: Path, content: Json) -> None:
-    """A file that exists may hold secrets and their key, so it is never replaced."""
+    """Writes a YAML file unless it exists, since an existing one may hold secrets and their key."""
     if not path.exists() and not path.with_suffix(".yml").exists():
         write_file(path, dump_yaml([content]))
         typer.echo(f"Wrote {path}.", err=True)
@@ -82,7 +82,7 @@ def _config_in(path: Path) -> Json:
 
 
 def _commands(stack: Stack, stored: Json) -> Iterator[str]:
-    """Those that make the stack, and set what `stored` lacks."""
+    """The commands that create the stack, and set the config that `stored` lacks."""
     yield f"pulumi stack select --create {stack.name}"
     for key, value in stack.config.items():
         text = value if isinstance(value, str) else json.dumps(value)

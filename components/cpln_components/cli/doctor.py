@@ -60,7 +60,7 @@ def doctor(
         rows = [(f"{f.severity}\n{f.check}", f.subject, f.problem, f.fix) for f in findings]
         print_table(("Finding", "Where", "Problem", "Fix"), rows)
         for finding in findings:
-            if finding.commands:  # below the table, whose columns would break their lines
+            if finding.commands:  # Commands go below the table, whose columns would break their lines.
                 comments = [f"# {line}" for line in (f"{finding.check}: {finding.subject}", *finding.details)]
                 typer.echo("\n".join(["", *comments, *finding.commands]))
     summary = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"

@@ -144,7 +144,10 @@ def _read(
     reveal: bool,
     progress: Callable[[str], None],
 ) -> "Export":
-    """`source` is another tool's state, or the names of Helm releases. Without one, the org is listed."""
+    """Reads the live objects to export.
+
+    `source` is another tool's state, or the names of Helm releases. Without one, the org is listed.
+    """
     from cpln_components.codegen.live import read_live
 
     if not source:
@@ -169,7 +172,10 @@ def _selectors(texts: list[str] | None, hint: str) -> list["Selector"]:
 
 
 def _why_not(item: "Declared", to: Target, reveal: bool, asked_for: bool) -> str | None:
-    """YAML has no way to say "keep the value", so an object goes whole or not at all."""
+    """Why an object is left out of the export, or None if it is written.
+
+    YAML has no way to say "keep the value", so an object is written whole or not at all.
+    """
     has_no_resource = not item.kind.crd_kind or item.data.get("type") == "ecr"
     if to is Target.CRD and (has_no_resource or item.kind.name in ("org", "mk8s")):
         return "the operator cannot sync it; use --to manifest"

@@ -1,4 +1,7 @@
-"""Guardrails over files. Invalid objects and Kubernetes roles are checked too, so no fault hides another."""
+"""Applies the guardrails to manifest files.
+
+Invalid objects and Kubernetes roles are checked too, so that no fault hides another.
+"""
 
 import runpy
 import sys
@@ -56,7 +59,11 @@ class Guard:
                 )
 
         def is_superseded(finding: FileFinding) -> bool:
-            """A role was not skipped after all, and a guardrail speaks for the warning of its id."""
+            """Whether a warning of the scan gives way to the guardrails.
+
+            The warning that a role was skipped is no longer true, and a guardrail's finding replaces the
+            warning with the same id.
+            """
             title = finding.message.partition(": ")[0]
             return (finding.file, finding.line) in roles or (finding.file, title, finding.rule) in judged
 
@@ -77,7 +84,8 @@ def _located_subjects(scan: Scan, org: str | None, waive: WaiversByObject) -> It
     for file in scan.files:
         for document, at, subject in _subjects(file, org):
             line, name = document.line_of(at), str(subject.data.get("name"))
-            if model := valid.get((file, line, subject.kind, name)):  # it may be written in snake_case
+            # A valid object is judged by its model, since the file may use snake_case.
+            if model := valid.get((file, line, subject.kind, name)):
                 subject = replace(subject, data=from_object(to_api(model)).data)
             if given := waive.get(f"{subject.kind}/{name}"):
                 own = subject.waivers if isinstance(subject.waivers, Mapping) else {}
@@ -98,7 +106,7 @@ def _own_rules(file: str) -> list[Rule]:
 def _subjects(file: str, org: str | None) -> Iterator[tuple[Document, Path, Subject]]:
     if file == STANDARD_INPUT:
         sys.stdin.buffer.seek(0)
-    with suppress(InvalidManifests):  # the scan has reported it
+    with suppress(InvalidManifests):  # The scan has already reported a file that cannot be read.
         for document in parse_documents(read_file(file), file):
             for at, data in _objects(document.data, ()):
                 if "apiVersion" in data or "metadata" in data:

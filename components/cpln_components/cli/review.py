@@ -45,7 +45,10 @@ def _settings(values: list[str] | None) -> list[str] | None:
 
 @contextmanager
 def _project(base: str | None) -> Iterator[tuple["Project", str]]:
-    """The project, and the base's own name. Review stacks are in the base's Pulumi organization."""
+    """Yields the project, and the base stack's name without its Pulumi organization.
+
+    Review stacks are in the same organization as the base. A `WrongCall` in the block exits with 2.
+    """
     from cpln_components.review.project import Project, WrongCall
 
     organization, slash, name = (base or "").rpartition("/")

@@ -17,7 +17,7 @@ TableOrJson = Annotated[Format, typer.Option("--format", help="How to print the 
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Cells are other people's text, so neither markup nor a terminal's escapes act in them."""
+    """Prints a table. Its cells hold other people's text, so markup and terminal escapes have no effect."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table

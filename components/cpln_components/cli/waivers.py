@@ -8,7 +8,10 @@ import typer
 
 
 def read_waivers(texts: list[str], rule_ids: Collection[str]) -> dict[str, dict[str, str]]:
-    """The reasons by rule, for each object. `rule_ids` are those that can be waived beside the warnings."""
+    """Parses the values of `--waive` into the reason for each rule, for each object.
+
+    `rule_ids` are the rules that can be waived in addition to the warnings.
+    """
     from cpln_components.checks.catalog import WARNING_IDS
 
     waivers: dict[str, dict[str, str]] = {}

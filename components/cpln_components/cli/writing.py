@@ -117,7 +117,10 @@ def settle_secrets(
 
 @contextmanager
 def working() -> Iterator[Callable[[str], None]]:
-    """Gives a function that shows progress on a terminal, and makes a missing org or GVC a wrong call."""
+    """Yields a function that shows progress on a terminal.
+
+    If the block finds that an org or a GVC must be named, the command says so and exits with 2.
+    """
     from rich.console import Console
     from rich.text import Text
 
@@ -132,7 +135,10 @@ def working() -> Iterator[Callable[[str], None]]:
 
 
 def deliver(written: "Written", output: Path | None, *, private: bool) -> None:
-    """`private` text holds secret values, so its file is for its owner alone."""
+    """Writes the result to `output` or to standard output, and its notes to standard error.
+
+    `private` says that the text holds secret values, so that only the file's owner may read it.
+    """
     if output is None:
         sys.stdout.write(written.text)
         sys.stdout.flush()
