@@ -25,7 +25,10 @@ def storefront(org: Org, settings: Settings) -> Workload:
 
 
 def _session_key() -> pulumi.Output[str]:
-    """A pull request from a fork is previewed without the stack's secrets."""
+    """The secret `sessionKey` from the config, or a placeholder in a preview that lacks it.
+
+    A pull request from a fork is previewed without the stack's secrets.
+    """
     config = pulumi.Config()
     if pulumi.runtime.is_dry_run() and config.get_secret("sessionKey") is None:
         pulumi.log.warn("Before an update, run `pulumi config set --secret sessionKey`.")

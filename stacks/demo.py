@@ -80,7 +80,7 @@ def _demo(box: Sandbox, options: dict[str, Any], manifests: Path | None, *, expl
 
 
 def _afterword(options: dict[str, Any]) -> str:
-    """Says what was real in a sandbox that had these arguments."""
+    """The closing text, which says what was real in a sandbox that was started with `options`."""
     if not options["cluster"]:
         return _AFTERWORD.format(
             real="the Pulumi engine", stand_ins="the Control Plane API", programs="pulumi"

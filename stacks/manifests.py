@@ -15,7 +15,11 @@ def own_manifests(org: Org, path: Path, locations: Sequence[str]) -> None:
 
 
 def gvcs_for(path: Path) -> tuple[list[str], str | None]:
-    """The GVCs to make, and the one for objects that name none: the only one in sight, else `demo`."""
+    """The GVCs that the manifests need but do not declare, and the GVC for objects that name none.
+
+    The latter is the GVC that the manifests name, or else declare, or else link to. If there are several or
+    none, it is `demo`. It is None if no object needs it.
+    """
     manifests = read_manifests([path])
     declared = {str(each.resource.name) for each in manifests if each.resource.kind == "gvc"}
     named = {each.gvc for each in manifests if each.gvc}

@@ -10,24 +10,24 @@ from cpln_components import CplnError
 
 
 class Settings(BaseModel):
-    """The config key `platform:settings`."""
+    """A stack's settings, as read from the config key `platform:settings`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     org: str
     route: Literal["operator", "api"] = "operator"
-    """With `api` there is no cluster: objects go straight to Control Plane."""
+    """How objects reach Control Plane. With `api` they go straight there, and no cluster is needed."""
     locations: list[str] = Field(min_length=1)
     team: str = "platform"
     """The `team` tag, which the guardrails ask of every object."""
     replicas: int = Field(default=1, ge=1)
     keep: bool = False
-    """Objects stay in Control Plane when they are removed from the stack."""
+    """Whether objects stay in Control Plane when they are removed from the stack."""
     wait: Literal["accepted", "ready"] = "accepted"
     key_rotation: str | None = None
-    """Change it to replace the operator's key and the maintenance token."""
+    """Any text. Change it to replace the operator's key and the maintenance token."""
     install_cert_manager: bool = True
-    """Off where the cluster already has it."""
+    """Whether to install cert-manager. Turn this off if the cluster already has it."""
     manifests: Path | None = None
     """A file or folder of manifests to deploy too."""
 

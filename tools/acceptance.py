@@ -30,7 +30,7 @@ def seed(api: ApiServer) -> None:
 
 
 def environment(api: ApiServer, tofu: Path, home: Path) -> dict[str, str]:
-    """Nothing is inherited, so no profile or token of yours is found.
+    """The environment of one test. Nothing is inherited, so no profile or token of yours is found.
 
     The stand-in is also named as the proxy. It forwards nothing, so a call to any other host fails.
     """

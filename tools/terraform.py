@@ -23,7 +23,7 @@ def tofu() -> Path:
 
 
 def built_provider() -> Path | None:
-    """The provider, if `build_provider` has run on this machine."""
+    """The path of the provider, or None if `build_provider` has not run on this machine."""
     path = cache_folder() / _FOLDER / "bin" / PROGRAM
     return path if path.exists() else None
 

@@ -16,7 +16,7 @@ VENDOR = Path(__file__).resolve().parents[2] / "shared/vendor"
 
 
 def sandbox_options(*, cluster: bool = True) -> dict[str, Any]:
-    """The arguments of `Sandbox` for the real parts that are there. Programs are built on first use."""
+    """The arguments that give `Sandbox` each real part that is available. Each is built on first use."""
     options: dict[str, Any] = {}
     if any(VENDOR.glob("*.tgz")):
         options["charts"] = VENDOR
@@ -36,7 +36,10 @@ def sandbox_options(*, cluster: bool = True) -> dict[str, Any]:
 
 
 def use_provider() -> None:
-    """Give the provider to every sandbox that this process or its children start, unless one is chosen."""
+    """Gives the Kubernetes provider built from source to the sandboxes of this process and its children.
+
+    A provider that the environment already names is left in place.
+    """
     if PROVIDER_BINARY not in os.environ and (provider := sandbox_options().get("provider_binary")):
         os.environ[PROVIDER_BINARY] = str(provider)
 
@@ -47,7 +50,8 @@ def _source(project: str) -> Path | None:
 
 def main() -> None:
     try:
-        tools.install(cluster=False)  # first, since the provider reuses most of what the engine compiles
+        # The engine is built first, since the provider's build reuses most of what it compiles.
+        tools.install(cluster=False)
         tools.crane()
         if not tools.why_no_cluster():
             tools.buildah()

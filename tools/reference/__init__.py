@@ -5,5 +5,5 @@ from tools.reference.fields import field_pages
 
 
 def pages() -> dict[str, str]:
-    """Each page's text, by its path in docs/."""
+    """Each page's text, by its path in docs/3-reference/."""
     return {"kinds.md": kinds_page(), **field_pages()}

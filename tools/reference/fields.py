@@ -23,7 +23,7 @@ def _blocks(kind: Kind) -> Iterator[str]:
         "They take these names, or the API's camelCase. A value may be an `Output`."
     )
     models: list[type[Model]] = [kind.model]
-    for model in models:  # grows as the fields name more
+    for model in models:  # The list grows during the loop, as fields name further models.
         fields = fields_of(model).by_api
         named = [inner for field in fields.values() for inner in _models_in(field.shape)]
         models += [inner for inner in dict.fromkeys(named) if inner not in models]
