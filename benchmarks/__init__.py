@@ -1,1 +1,5 @@
-"""Speed and memory, as ratios to a floor and to peers in the same run: `python -m benchmarks --help`."""
+"""Measures speed and memory: `python -m benchmarks --help`.
+
+Figures are ratios to others from the same run. The floor is the barest Pulumi program for the same objects,
+and the peers are OpenTofu and the vendor's CLI.
+"""

@@ -46,7 +46,7 @@ class Benchmark:
         self._turns = count()
 
     def time_starts(self) -> None:
-        starts.import_s()  # writes the bytecode
+        starts.import_s()  # This untimed import writes the bytecode.
         for name, runs, seconds in (
             (IMPORT, 5, starts.import_s),
             (SANDBOX_NO_CLUSTER, 3, lambda: starts.sandbox_s("--no-cluster")),
@@ -60,7 +60,7 @@ class Benchmark:
         say(f"{name}: {self.results.ratios[name]:.2f} x")
 
     def time_round(self, round_: Round) -> None:
-        """Each round has a sandbox of its own, in which no earlier round's objects are still being pulled."""
+        """Times one round in a new sandbox, so that no earlier round's objects are still being pulled."""
         options, cluster = self.options, round_.route == "operator"
         latency_ms = DISTANT_LATENCY_MS if round_.route == DISTANT else options.latency_ms
         binary = options.operator_binary if cluster else None
@@ -94,7 +94,7 @@ class Benchmark:
         return subjects
 
     def _operations(self, round_: Round) -> list[str]:
-        """In the order of a stack's life. Those that change nothing are repeated."""
+        """The operations of a round, in the order of a stack's life. Those that change nothing repeat."""
         repeat = self.options.repeat if round_.size <= self.options.repeat_up_to else 1
         return [
             operation
@@ -104,7 +104,11 @@ class Benchmark:
         ]
 
     def _take_turns(self, route: str, operation: str, subjects: list[Subject]) -> None:
-        """A failure is shown and the run goes on, but without a subject that did not deploy."""
+        """Times one operation on each subject, in the opposite order to the turn before.
+
+        A failure is shown and the run goes on, but a subject that failed to deploy is dropped from
+        `subjects`.
+        """
         for subject in subjects[:: -1 if next(self._turns) % 2 else 1]:
             if operation in subject.commands:
                 case = Case(route, subject.size, operation, subject.name)

@@ -16,7 +16,7 @@ DOCUMENTS = 5000
 
 
 def convert_ratio(documents: int = DOCUMENTS, repeat: int = 3) -> float:
-    """The ratio of the least CPU time of each command. Half of the documents are workloads."""
+    """The least CPU time of `convert` over that of `validate`. Half of the documents are workloads."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "objects.yaml")
         YAML(typ="safe").dump_all(_objects(documents), file)

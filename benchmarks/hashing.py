@@ -26,9 +26,10 @@ coverage
 
 
 def hash_ratio(files: int = FILES, repeat: int = 5) -> float:
-    """The ratio of the least CPU time of each, with the files in the page cache.
+    """The least CPU time of hashing over that of reading, with the files in the page cache.
 
-    As many files again lie in an ignored folder. The reading leaves it out, so entering it would show.
+    An ignored folder holds as many files again. The plain reading skips that folder, so the ratio would rise
+    if the hashing entered it.
     """
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -44,7 +45,10 @@ def hash_ratio(files: int = FILES, repeat: int = 5) -> float:
 
 
 def _fill(folder: Path, files: int, largest: int) -> None:
-    """As with source files, most are small. The mean size is a quarter of the largest."""
+    """Writes `files` files of random bytes into a tree of folders.
+
+    As with source files, most are small. The mean size is a quarter of `largest`.
+    """
     chance = random.Random(0)
     for number in range(files):
         group = number // _PER_FOLDER

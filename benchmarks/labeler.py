@@ -118,7 +118,7 @@ class Run:
         )
 
     async def reaction(self, name: str, method: str, path: str, body: Object) -> float:
-        """From just before a write until the Deployment is seen with the labels."""
+        """The seconds from just before a write until the Deployment is seen with the labels."""
         started = time.perf_counter()
         await self.kube.call(method, path, body)
         watched = DEPLOYMENTS.path(SERVED, name)
@@ -156,7 +156,7 @@ async def measure(box: Sandbox, count: int, rounds: int) -> bool:
     run, peak = Run(kube, count), [0]
     print(f"Creating 2 x {count} Deployments", file=sys.stderr)
     await run.fill()
-    install(box)  # after them, so that its memory includes listing them at start
+    install(box)  # The controller starts after the Deployments exist, so its memory includes listing them.
     memory = asyncio.create_task(watch_memory(box, peak))
     await run.answered(1)
 

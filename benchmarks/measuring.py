@@ -17,7 +17,10 @@ _LAUNCHER = "pulumi-language-python-exec"
 
 
 def measure(start: Callable[[], "subprocess.Popen[str]"]) -> Sample:
-    """Memory and CPU time are sampled, so they miss at most the last fifth of a second."""
+    """Runs the command that `start` starts, and measures its time and memory.
+
+    Memory and CPU time are sampled, so they miss at most the last fifth of a second.
+    """
     began = time.perf_counter()
     process = start()
     root = psutil.Process(process.pid)
@@ -38,7 +41,7 @@ def measure(start: Callable[[], "subprocess.Popen[str]"]) -> Sample:
                             program_mib = max(program_mib, mib)
                             program_cpu_s = max(program_cpu_s, sum(member.cpu_times()[:2]))
                 tree_mib = max(tree_mib, total)
-        except BaseException:  # it has a process group of its own, which Ctrl-C does not reach
+        except BaseException:  # The command has its own process group, which Ctrl-C does not reach.
             for member in _tree(root):
                 with suppress(psutil.NoSuchProcess):
                     member.kill()
@@ -57,5 +60,5 @@ def _tree(root: psutil.Process) -> list[psutil.Process]:
 
 
 def _is_program(process: psutil.Process) -> bool:
-    """It runs as `python -u LAUNCHER ...`."""
+    """Whether a process is the Pulumi program, which runs as `python -u LAUNCHER ...`."""
     return any(word.endswith(_LAUNCHER) for word in process.cmdline()[1:3])

@@ -5,7 +5,7 @@ from cpln_components.routes.operator.health import DEFAULT_INTERVAL_S, advised_i
 from cpln_sandbox import Sandbox
 
 _FITS_THE_DEFAULT = 200
-"""Above so many workloads the library advises a longer interval."""
+"""For more workloads than this, the library advises a longer interval than the operator's default."""
 _PROGRAM = """\
 from cpln_components import CertManager, Operator
 
@@ -14,7 +14,10 @@ Operator("cpln", cert_manager=CertManager("cert-manager"), interval_s={interval_
 
 
 def interval_for(size: int, stacks: int) -> int:
-    """The subjects are deployed side by side, so the interval is stretched to give one stack's load."""
+    """The operator's interval in seconds, for `stacks` stacks of `size` workloads each.
+
+    The subjects are deployed side by side, so the interval is stretched until the load is that of one stack.
+    """
     return stacks * (DEFAULT_INTERVAL_S if size <= _FITS_THE_DEFAULT else advised_interval_s(size))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 DISTANT, DISTANT_LATENCY_MS = "distant-api", 250
-"""The api route as it is from another continent."""
+"""The api route with the latency of a caller on another continent."""
 ROUTES = ("api", DISTANT, "operator")
 FIRST_UP, PREVIEW, UP, UP_REFRESH, REFRESH, DESTROY = OPERATIONS = (
     "first-up",
@@ -29,7 +29,10 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
-    """One command. None stands for what it does not have: a peer has no program."""
+    """The figures of one run of a command.
+
+    A figure that does not apply is None. OpenTofu and the vendor's CLI, for example, have no Pulumi program.
+    """
 
     seconds: float
     tree_mib: float = 0
@@ -38,9 +41,9 @@ class Sample:
     program_cpu_s: float | None = None
     resources: int | None = None
     calls: int = 0
-    """The deployer's calls to Control Plane."""
+    """How many calls to Control Plane the command itself made, as opposed to the operator."""
     object_calls: int = 0
-    """Those of `calls` that name one object."""
+    """How many of `calls` name a single object."""
     operator_calls: int = 0
 
 
@@ -48,9 +51,9 @@ class Sample:
 class Results:
     samples: dict[Case, list[Sample]] = field(default_factory=lambda: defaultdict(list))
     starts: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    """Seconds, for `IMPORT`, `SANDBOX` and `SANDBOX_NO_CLUSTER`."""
+    """The seconds that each start took, for `IMPORT`, `SANDBOX` and `SANDBOX_NO_CLUSTER`."""
     ratios: dict[str, float] = field(default_factory=dict)
-    """By their names in `ratios.py`."""
+    """The measured ratios, by their names in `ratios.py`."""
 
     def values(self, case: Case, figure: str) -> list[float]:
         found = (getattr(sample, figure) for sample in self.samples.get(case, []))
@@ -64,7 +67,7 @@ class Results:
 
 
 def ratio(value: float | None, base: float | None) -> float | None:
-    """None unless both were measured and the base is above 0."""
+    """`value` divided by `base`, or None unless both were measured and the base is above 0."""
     return value / base if value is not None and base is not None and base > 0 else None
 
 

@@ -14,12 +14,12 @@ print(time.perf_counter() - began)
 
 
 def import_s() -> float:
-    """What the api route needs, in a new process that has imported Pulumi."""
+    """The seconds that it takes to import what the api route needs, in a new process with Pulumi loaded."""
     return float(subprocess.run([sys.executable, "-c", _IMPORT], check=True, stdout=subprocess.PIPE).stdout)
 
 
 def sandbox_s(*options: str) -> float:
-    """From typing `cpln-sandbox run` until its command speaks."""
+    """The seconds from starting `cpln-sandbox run` until its command prints a line."""
     main = "from cpln_sandbox.cli import main; main()"
     began = time.perf_counter()
     command = [sys.executable, "-c", main, "run", *options, "--", "echo"]

@@ -1,4 +1,7 @@
-"""What is measured. Each subject deploys the same objects to an org of its own."""
+"""The subjects, which are the programs and tools being timed.
+
+Each subject deploys the same objects to an org of its own.
+"""
 
 import json
 import shutil
@@ -20,7 +23,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 class Subject(ABC):
     commands: ClassVar[Mapping[str, str]]
-    """The arguments for each operation that it has."""
+    """The command-line arguments for each operation that the subject supports."""
 
     def __init__(self, name: str, box: Sandbox, size: int) -> None:
         self.name, self.box, self.size = name, box, size
@@ -38,13 +41,19 @@ class Subject(ABC):
         return None
 
     def deploy_untimed(self) -> None:
-        """For a round that times only what follows. Pulumi then writes its state once, which is quicker."""
+        """Deploys the objects for a round that times only later operations.
+
+        Pulumi is told to write its state only once, which is quicker.
+        """
         usual, self.env = self.env, self.env | {"PULUMI_SKIP_CHECKPOINTS": "true"}
         self.run(FIRST_UP)
         self.env = usual
 
     def run(self, operation: str) -> Sample:
-        """Fails unless the org then holds what it should, so that no time stands for work not done."""
+        """Runs and measures one operation.
+
+        It fails unless the org then holds what it should, so that no time is reported for work not done.
+        """
         api = self.box.api
         api.clear_requests(self.org)
         sample = measure(lambda: self.start(self.commands[operation].split()))
@@ -78,7 +87,7 @@ class Subject(ABC):
 
 
 class Pulumi(Subject):
-    """The library's program, or the floor of a route."""
+    """A Pulumi program: the library's, or the floor, which is the barest program for the same route."""
 
     commands: ClassVar = {
         FIRST_UP: "up --yes --skip-preview",
@@ -96,7 +105,7 @@ class Pulumi(Subject):
         for shared in PROGRAMS.glob("*.py"):
             shutil.copy(shared, self.folder)
         (self.folder / "Pulumi.yaml").write_text(f"name: {self.org}\nruntime: python\n")
-        # A plain Python, since the sandbox's own remembers `pip list` and a user's does not.
+        # Pulumi gets a plain Python, since the sandbox's own caches `pip list` and a user's does not.
         self.env |= {"PULUMI_PYTHON_CMD": "python3", "BENCH_ROUTE": route, "BENCH_WORKLOADS": str(size)}
         self.env |= {"BENCH_SUBJECT": name, "PULUMI_SKIP_CHECKPOINTS": str(not checkpoints).lower()}
         self._stack = box.stack(self.folder)
@@ -160,7 +169,8 @@ class Cli(Subject):
     def __init__(self, box: Sandbox, size: int, binary: Path) -> None:
         super().__init__(CLI, box, size)
         self._binary = binary
-        self.env |= {"CPLN_SKIP_UPDATE_CHECK": "1", "SKIP_K8S_CONVERTER_LOGGING": "true"}  # no other host
+        # These settings keep the CLI from calling any other host.
+        self.env |= {"CPLN_SKIP_UPDATE_CHECK": "1", "SKIP_K8S_CONVERTER_LOGGING": "true"}
         objects = [bodies.GVC, *map(bodies.workload, range(size))]
         (self.folder / "objects.yaml").write_text("\n---\n".join(map(json.dumps, objects)))
 

@@ -83,12 +83,12 @@ def _against_others(results: Results) -> Iterator[Target]:
 
 
 def _calls(results: Results) -> Iterator[Target]:
-    """Counts are not noise, so the worst run is judged."""
+    """The targets for numbers of API calls. Counts have no noise, so the worst run is judged."""
     for route in _ROUTES:
         refreshed = (case for case in results.samples if (case.route, case.operation) == (route, REFRESH))
         size = max((case.size for case in refreshed), default=100)
         where = f"{route} route, {size:,} workloads"
-        pages = 1 + math.ceil(size / PAGE_SIZE)  # of GVCs, and of workloads
+        pages = 1 + math.ceil(size / PAGE_SIZE)  # There is one page of GVCs, and the rest are workloads.
         refresh = results.values(Case(route, size, REFRESH, LIBRARY), "calls")
         yield Target(f"refresh, {where}: one call a page", max(refresh, default=None), pages, "calls")
         cases = [c for c in results.samples if (c.route, c.operation, c.subject) == (route, UP, LIBRARY)]
@@ -97,7 +97,10 @@ def _calls(results: Results) -> Iterator[Target]:
 
 
 def _growth(results: Results) -> Iterator[Target]:
-    """The library's own time is what it takes beyond the floor."""
+    """The targets for how time and memory grow from 100 to 1,000 workloads.
+
+    The library's own time is what it takes beyond the floor.
+    """
 
     def own_s(route: str, size: int, operation: str) -> float | None:
         ours, floor = (results.median(Case(route, size, operation, subject)) for subject in (LIBRARY, FLOOR))

@@ -22,7 +22,7 @@ _RELEASES = (
     ("cluster", "postgres-highly-available", "2.5.1", "config"),
     ("cache", "redis", "3.5.1", "redis"),
 )
-"""Each one's name, template and version, and the part of `_VALUES` that it gets."""
+"""Each release's name, template and version, and the key of the part of `_VALUES` that it gets."""
 _START = f"""\
 import pulumi
 from cpln_components import Gvc, Org, Secret, {{name}}
@@ -35,10 +35,10 @@ Secret.dictionary("login", dict(username="app", password=password, database="app
 
 
 def template_ratio(repeat: int = 7) -> float:
-    """The ratio of the median times of a preview without changes. The two stacks take turns.
+    """The median time of an unchanged preview with templates, over that with files.
 
-    The charts are the vendor's where the checkout has them, and otherwise the sandbox's smaller ones. One has
-    a secret value, and so is rendered twice.
+    The two stacks take turns. The charts are the vendor's where the checkout has them, and otherwise the
+    sandbox's smaller ones. One release has a secret value, and so is rendered twice.
     """
     path = os.environ["PATH"]
     os.environ["PATH"] = f"{tools.helm().parent}{os.pathsep}{path}"  # Helm itself, and not a launcher
@@ -62,7 +62,8 @@ def _deployed(box: Sandbox, org: str, program: Callable[[Sandbox, str, Path], st
     (folder / "Pulumi.yaml").write_text(f"name: {org}\nruntime: python\n")
     (folder / "__main__.py").write_text(program(box, org, folder))
     stack = box.stack(folder)
-    env = {"PULUMI_PYTHON_CMD": "python3"}  # The sandbox's own remembers `pip list`, and a user's does not.
+    # Pulumi gets a plain Python, since the sandbox's own caches `pip list` and a user's does not.
+    env = {"PULUMI_PYTHON_CMD": "python3"}
     stack.up(env=env)
     return lambda: measure(lambda: stack.popen("preview", "--expect-no-changes", env=env)).seconds
 

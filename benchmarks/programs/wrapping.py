@@ -1,4 +1,4 @@
-"""What tells the floor from the wrapped floor, which shows the cost of a component by itself."""
+"""Puts each object in an empty component for the subject `wrapped`, to show what a component itself costs."""
 
 import os
 

@@ -9,7 +9,7 @@ from wrapping import options
 
 
 class Resource(pulumi.dynamic.Resource):
-    """Pulumi names the type after a subclass."""
+    """A bare dynamic resource. It is a subclass because Pulumi names the type after one."""
 
 
 org, provider = f"/org/{os.environ['CPLN_ORG']}", Provider()

@@ -1,4 +1,4 @@
-"""The least that creates, reads and deletes an object: no checks, retries or ownership."""
+"""The smallest provider that creates, reads and deletes an object. It has no checks, retries or ownership."""
 
 import json
 import os
