@@ -3,6 +3,8 @@
 import os
 import shutil
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -96,6 +98,18 @@ def test_an_ignore_file_that_would_not_work_is_refused(app, name, content, messa
 
     with pytest.raises(CplnError, match=message):
         Context.read(app)
+
+
+def test_the_locale_changes_neither_what_is_ignored_nor_the_hash(app):
+    (app / ".dockerignore").write_bytes("clé.pem".encode())
+    write(app, "clé.pem", "été.txt", "zone.txt")
+    script = "from cpln_components.images.context import Context; print(Context.read('.').digest)"
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    digest = subprocess.check_output([sys.executable, "-c", script], cwd=app, env=ascii_only, text=True)
+
+    assert sent(app) == {"été.txt", "zone.txt"}
+    assert digest.strip() == Context.read(app).digest
 
 
 def test_a_dockerfile_may_have_an_ignore_file_of_its_own(app):

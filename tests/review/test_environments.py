@@ -1,9 +1,9 @@
 """`cpln-components review` on the sandbox."""
 
-import os
-import signal
 import subprocess
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from projects import assert_hidden
@@ -104,9 +104,13 @@ def test_what_a_killed_update_made_goes_too(new_project):
     project.api.add_fault(project.org, method="POST", path="/identity", lose_reply=True)
     project.api.add_fault(project.org, method="GET", path="/identity/late", delay_s=5)
     command = ["cpln-components", "review", "up", "--pr", "1"]
-    with subprocess.Popen(command, cwd=project.folder, env=project.box.env, start_new_session=True) as update:
+    with subprocess.Popen(command, cwd=project.folder, env=project.box.env) as update:
         project.box.wait_until(lambda: len(project.objects()) == 2, "the identity", timeout_s=180)
-        os.killpg(update.pid, signal.SIGKILL)
+        # As when a runner dies. Pulumi's providers have process groups of their own, and would go on writing.
+        for process in psutil.Process(update.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        update.kill()
     project.api.clear_faults(project.org)
 
     assert "pulumi cancel" in checkout.review("down", "--pr", "1", status=1).stderr

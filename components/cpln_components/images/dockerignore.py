@@ -4,6 +4,7 @@ It differs from `.gitignore`: a pattern is anchored at the top of the context, a
 and `!` can bring a file back from a folder that is ignored.
 """
 
+import os
 import posixpath
 import re
 import warnings
@@ -110,7 +111,8 @@ class IgnoreRules:
 
 
 def _pattern(line: str) -> Pattern:
-    text = line.removeprefix("!").strip()
+    # It is spelled as Python spells the names of files, which depends on the locale.
+    text = os.fsdecode(line.removeprefix("!").strip().encode())
     if not text:
         raise re.error("nothing follows the !")
     text = posixpath.normpath(text).lstrip("/").strip() or "/"
