@@ -4,6 +4,7 @@ import ast
 import base64
 import gzip
 import json
+import re
 
 import pytest
 import yaml
@@ -63,6 +64,20 @@ def test_its_password_comes_from_the_config_and_its_records_are_to_be_deleted(ex
     deleted = [command.split()[3] for command in printed_commands(result.err)]
     assert [name[-3:] for name in deleted] == ["-v1", "-v2"]
     assert sorted(f"/org/acme/secret/{name}" for name in deleted) == records(own_api)
+
+
+def test_which_values_go_to_the_config(export, own_api):
+    unused = {"password": {"value": "s3cond"}, "secretName": "backups", "secretKey": "the-default"}
+
+    def change(record):
+        record["config"]["backup"] = unused
+        record["chart"]["values"]["backup"] = {"secretKey": "the-default"}
+
+    edit_record(own_api, change)
+    program = export("--helm-release my --to python").out
+    assert set(re.findall('"helm-my-(.*?)"', program)) == {"auth-password", "backup-password-value"}
+    assert '"secretName": "backups"' in program
+    assert "s3cond" not in program and "secretKey" not in program
 
 
 def test_a_chart_of_the_catalog_is_named(export, own_api):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from cpln_components.charts.trees import leaves, replaced, value_at
+from cpln_components.charts.trees import leaves, replaced, value_at, without
 from cpln_components.client import Client
 from cpln_components.client.helm_releases import HelmRelease, read_release, revision_secrets
 from cpln_components.codegen.context import ORG, Context
@@ -24,6 +24,8 @@ from cpln_components.models.links import Link, parse_link
 from cpln_components.models.values import Json, Path, dotted
 
 _MAY_NAME_A_CREDENTIAL = re.compile(r"(?i)pass|pwd?$|secret|token|key|credential|auth|salt|dsn|cert")
+_WRAPPERS = ("value", "data", "content")
+"""Keys that say nothing of what they hold, as in `password.value`."""
 
 
 def read_releases(
@@ -126,14 +128,21 @@ def _values(release: HelmRelease, context: Context) -> Any:
         text for each in objects if each.get("kind") == "secret" for text in _secret_texts(each)
     )
     shown = "\n".join(str(leaf) for each in objects for _, leaf in leaves({**each, "data": None}))
+    secrets = {path: value for path, value in leaves(values) if _may_be_secret(path, value, hidden, shown)}
+    # A values file is often a copy of the chart's own. What it only repeats needs no place in the config.
+    repeated = [
+        path
+        for path, value in secrets.items()
+        if value == value_at(release.defaults, path) and all(isinstance(step, str) for step in path)
+    ]
     settings = {
         path: context.setting(
             ("helm", release.name, *path), value, f"{dotted(path)} of release {release.name}"
         )
-        for path, value in leaves(values)
-        if _may_be_secret(path, value, hidden, shown)
+        for path, value in secrets.items()
+        if path not in repeated
     }
-    return replaced(values, settings)
+    return replaced(without(values, repeated), settings)
 
 
 def _secret_texts(secret: Json) -> Iterator[str]:
@@ -151,9 +160,11 @@ def _may_be_secret(path: Path, value: object, hidden: str, shown: str) -> bool:
     """
     if value in (None, "") or isinstance(value, bool):
         return False
-    text, key = str(value).strip(), next(step for step in reversed(path) if isinstance(step, str))
-    if _MAY_NAME_A_CREDENTIAL.search(key) or matches(CREDENTIAL_VALUE, text):
-        return text not in shown or (text in hidden and not key.lower().endswith("name"))
+    text = str(value).strip()
+    key = next((step for step in reversed(path) if isinstance(step, str) and step not in _WRAPPERS), "")
+    is_named_so = _MAY_NAME_A_CREDENTIAL.search(key) and not key.lower().endswith("name")
+    if is_named_so or matches(CREDENTIAL_VALUE, text):
+        return text not in shown or text in hidden
     return (
         isinstance(value, str)
         and text not in shown
