@@ -62,6 +62,16 @@ def test_names_stay_text(folder, name, tmp_path):
     assert YAML(typ="safe").load(tmp_path / folder / "Pulumi.dev.yaml")["config"]["org"] == "true"
 
 
+def test_it_fills_the_present_folder_once(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    words = (".", "--org", "acme", "--name", "shop")
+    assert new(*words).stdout.startswith("python3 -m venv")
+    (tmp_path / "__main__.py").write_text("mine")
+    files, again = files_in(tmp_path), new(*words)
+    assert again.exit_code == 2 and f"and {len(files) - 6} more, so nothing was written" in again.stderr
+    assert files_in(tmp_path) == files
+
+
 @pytest.mark.parametrize(
     ("obstacle", "said"), [("__main__.py", "already has __main__.py"), (".github", "can't write")]
 )

@@ -11,9 +11,9 @@ from projects import NO_TOKEN
 
 
 def new(python, folder, template):
-    """The project's folder, and the second of the commands that `new` prints."""
+    """The project's folder, and the two commands that `new` prints."""
     words = ("new", "shop", "--org", "globex", "--template", template)
-    return folder / "shop", run(python, "cpln-components", *words, cwd=folder).splitlines()[-1]
+    return folder / "shop", run(python, "cpln-components", *words, cwd=folder).splitlines()[-2:]
 
 
 def preview_under_policy(box, project, stack):
@@ -61,6 +61,14 @@ def test_a_templates_other_stacks_pass_their_policies(installed_python, own_sand
     ("template", "exported"), [("web-app", 'url  : "https://'), ("platform", "ci_key: [secret]")]
 )
 def test_the_printed_command_deploys_a_template(installed_python, tmp_path, template, exported):
-    project, deploy = new(installed_python, tmp_path, template)
+    project, (_, deploy) = new(installed_python, tmp_path, template)
     output = run(installed_python, "/bin/sh", "-c", deploy, cwd=project)
     assert exported in output and "warning" not in output
+
+
+@pytest.mark.exhaustive
+def test_the_two_printed_commands_install_and_deploy(installed_python, tmp_path):
+    _, commands = new(installed_python, tmp_path, "minimal")
+    checks = "ruff check && mypy && pytest && command -v cpln-sandbox"
+    output = run(installed_python, "/bin/sh", "-c", " && ".join([*commands, checks]), cwd=tmp_path)
+    assert 'url: "https://' in output and f"{tmp_path}/shop/.venv/bin/cpln-sandbox" in output

@@ -61,13 +61,19 @@ def new(
     except CplnError as error:
         raise typer.BadParameter(str(error)) from None
 
-    typer.echo(f"Wrote the project {name} to {folder}: {counted(len(files), 'file')}.", err=True)
+    typer.echo(f"Wrote the project {name}, {counted(len(files), 'file')}, to {folder.absolute()}", err=True)
     if origin.caveat:
         typer.echo(origin.caveat, err=True)
     typer.echo("Next, install it and deploy it to the sandbox, which needs no account:", err=True)
-    place = folder.absolute() if str(folder).startswith("-") else folder
-    typer.echo(f"cd {shlex.quote(str(place))} && {INSTALL}")
+    typer.echo(_run_in(folder, INSTALL))
     typer.echo(sandbox_deploy(template))
+
+
+def _run_in(folder: Path, command: str) -> str:
+    if folder.samefile("."):
+        return command
+    place = folder.absolute() if str(folder).startswith("-") else folder  # `cd` would take it for an option
+    return f"cd {shlex.quote(str(place))} && {command}"
 
 
 def _check_project_name(name: str) -> None:

@@ -15,6 +15,7 @@ _PACK_FILES = (
     "staging.json",
     "prod.json",
 )
+_MOST_NAMED = 6
 
 
 def shipped(path: str) -> Path:
@@ -30,7 +31,11 @@ def policy_pack() -> dict[str, str]:
 def write_new_files(folder: Path, files: Mapping[str, str]) -> None:
     """Writes all of the files or none, and overwrites nothing."""
     if taken := [name for name in files if os.path.lexists(folder / name)]:
-        raise CplnError(f"{folder} already has {', '.join(taken)}; name another folder")
+        more = f" and {len(taken) - _MOST_NAMED} more" if len(taken) > _MOST_NAMED else ""
+        raise CplnError(
+            f"{folder.absolute()} already has {', '.join(taken[:_MOST_NAMED])}{more}, so nothing was "
+            "written. Name another folder, or move those files away."
+        )
     written = []
     try:
         for name, text in files.items():

@@ -38,7 +38,8 @@ def project_files(template: str, *, name: str, org: str, requirement: str) -> di
 
     files |= {f"policies/{file}": text for file, text in policy_pack().items()}
     # A platform exists once in its org and cluster, so a pull request cannot have a copy of it.
-    workflows = _WORKFLOWS if template == "platform" else (*_WORKFLOWS, *_REVIEW_WORKFLOWS)
+    has_reviews = template != "platform"
+    workflows = (*_WORKFLOWS, *_REVIEW_WORKFLOWS) if has_reviews else _WORKFLOWS
     for path in (f".github/workflows/{file}" for file in workflows):
         files[path] = shipped(path).read_text(encoding="utf-8")
 
@@ -47,8 +48,9 @@ def project_files(template: str, *, name: str, org: str, requirement: str) -> di
         "requirement": requirement,
         "install": INSTALL,
         "deploy": sandbox_deploy(template),
+        "reviews": ", a copy for each request with the label `review`," if has_reviews else "",
+        "notes": files.get("README.md", "").partition("\n")[2],  # the example's own, without its title
     }
-    values["notes"] = files.get("README.md", "").partition("\n")[2]  # the example's own, without its title
     for path, source in _SURROUNDINGS.items():
         text = (Path(__file__).parent / "files" / source).read_text(encoding="utf-8")
         files[path] = Template(text).substitute(values)
