@@ -46,6 +46,7 @@ bench: setup
 docs: .venv/installed
 	$(BIN)/python -m tools.reference
 	$(BIN)/python -m tools.warning_tables
+	$(BIN)/python -m tools.status_types
 
 # Pins what pyproject.toml resolves to today.
 requirements:

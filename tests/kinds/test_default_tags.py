@@ -57,7 +57,10 @@ def test_what_is_built_in_or_owned_elsewhere_gets_none():
 
 @pytest.mark.parametrize(
     "org",
-    ['Org.operator("acme", tags=TAGS)', 'Operator("cpln", cert_manager=None).connect("acme", tags=TAGS)'],
+    [
+        'Org.operator("acme", tags=TAGS)',
+        'Operator("cpln", cert_manager=CertManager.existing()).connect("acme", tags=TAGS)',
+    ],
 )
 def test_a_secret_on_the_operator_route_gets_those_that_are_synced_and_no_warning(org, caplog):
     with caplog.at_level(logging.WARNING):

@@ -150,7 +150,7 @@ def test_no_secret_is_shown():
     assert "hunter2" not in text
     assert "`containers[main].env[MODE].value`: adds `(hidden)`" in text
     assert "`cpln://secret/db.password`" in text and "`ValueError: no`" in text
-    assert "- Update secret `d`\n  - `data` changes\n" in text
+    assert "`d`. Workloads outside this stack that use it are not redeployed.\n  - `data` changes\n" in text
 
 
 HOSTILE = st.lists(
@@ -249,3 +249,61 @@ def test_anything_else_is_a_wrong_call(content, words):
     done = run(content)
     assert (done.exit_code, done.stdout) == (2, "")
     assert words in done.stderr
+
+
+def test_a_job_runs_and_nothing_internal_is_an_object():
+    run, old = DYNAMIC + "JobRun", {"triggers": ["hunter2"]}
+    hidden = ("JobResult", "Database", "GvcGuard", "HandedOver", "Failure")
+    text = report(
+        step("create", "first", None, old | {"once": True}, kind=run),
+        step("update", "again", old, {"once": True, "snapshot": ["data"]}, kind=run, diffs=["triggers"]),
+        step("delete", "gone", old, kind=run),
+        *(step(op, op, {}, {}, kind=DYNAMIC + title) for title in hidden for op in ("create", "delete")),
+        {"diagnosticEvent": {"severity": "warning", "message": "Slow.", "urn": urn("first", run)}},
+    )
+    assert text.partition("\n\n")[2] == (
+        "2 to run.\n\nNo mandatory rule is broken.\n\n"
+        "### Other changes (2)\n\n"
+        "- Run job `again`. It is skipped if it has already succeeded with these triggers. "
+        "A snapshot is taken first.\n"
+        "- Run job `first`\n\n"
+        "### Warnings (1)\n\n- job `first`: `Slow.`\n"
+    )
+
+
+def test_an_image_shows_its_tag_and_a_kept_one_is_not_deleted():
+    kind, one, two = DYNAMIC + "Image", {"image": "a:1", "keep": True}, {"image": "a:2", "keep": True}
+    text = report(
+        step("update", "a", one, two, kind=kind),
+        step("create", "b", None, one, kind=kind),
+        step("delete", "c", one, kind=kind),
+        step("delete", "d", one | {"keep": False}, kind=kind),
+    )
+    assert [line for line in text.splitlines() if line.lstrip().startswith("-")] == [
+        "- **Delete** image `d`",
+        "- Update image `a`. It is pushed, unless the registry has it.",
+        "  - `image`: `a:1` → `a:2`",
+        "- Create image `b`. It is pushed, unless the registry has it.",
+        "  - `image`: `a:1`",
+        "- Release image `c`. It leaves the stack, but is not deleted.",
+    ]
+
+
+def test_only_what_the_library_announces_is_an_adoption():
+    def said(name, kind):
+        return {"diagnosticEvent": {"severity": "info", "message": "Adopt it", "urn": urn(name, kind)}}
+
+    ours, theirs = "cpln:index:Workload", "my:index:App"
+    adopting = workload() | {"adopt": True}
+    text = report(
+        step("create", "there", None, adopting, kind=f"{ours}${DYNAMIC}Workload"),
+        step("create", "absent", None, adopting, kind=f"{ours}${DYNAMIC}Workload"),
+        step("create", "bucket", None, {}, kind=f"{theirs}$aws:s3:Bucket"),
+        step(
+            "create", "acme", None, {"object": {"kind": "org", "name": "acme"}}, kind=DYNAMIC + "OrgSettings"
+        ),
+        said("there", ours),
+        said("bucket", theirs),
+    )
+    assert "2 to create, 2 to adopt." in text
+    assert "- Adopt workload `there`. It exists already" in text and "- Adopt org `acme`" in text

@@ -70,7 +70,7 @@ def _section(name: str, thing: Any) -> Iterator[str]:
         yield f"Fields: [{kind.name}](fields/{kind.name}.md)."
     outputs = {n: a for n, a in source.attributes(thing).items() if not (kind and n in _SHARED)}
     for member, function in list(functions.items()):
-        if source.is_decorated(function, "property", "cached_property"):
+        if source.is_decorated(function, "property", "cached_property", "status_property"):
             result = source.annotation(functions.pop(member).returns)
             if kind and kind.status_model:
                 result = result.replace("[S]", f"[{kind.status_model.__name__}]")

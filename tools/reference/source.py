@@ -35,7 +35,7 @@ def definition(thing: Any) -> ast.ClassDef | ast.FunctionDef:
     """Of a class or function at the top of its module."""
     return next(
         node
-        for node in ast.walk(_module(thing.__module__))
+        for node in reversed(_module(thing.__module__).body)  # a function stands after its overloads
         if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == thing.__name__
     )
 

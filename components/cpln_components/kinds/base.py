@@ -15,6 +15,7 @@ from cpln_components.errors import CplnError
 from cpln_components.kinds import order
 from cpln_components.kinds.agreement import check_at_preview
 from cpln_components.kinds.arguments import check_keywords
+from cpln_components.kinds.status_types import status_property
 from cpln_components.lifecycle.decisions import kept_because
 from cpln_components.lifecycle.parts import SHARED_FIELD
 from cpln_components.models.base import UNKNOWN, Resource, Source, Status, pending, to_api
@@ -39,6 +40,7 @@ from cpln_components.routes.resource_options import component_options
 from cpln_components.routes.review import without_final_snapshot_in_review
 from cpln_components.routes.rollback import release
 from cpln_components.routes.route import Prerequisites, Registration, registrations
+from cpln_components.routes.secret_users import warn_of_other_users
 from cpln_components.routes.sharing import warn_if_unsharing_removes_parts
 
 S = TypeVar("S", bound=Status)
@@ -161,6 +163,8 @@ class Object(pulumi.ComponentResource):
                 done = ready
         elif declaration.kind.name == "policy" and declaration.lifecycle.derived_for:
             done = program().task(keep_earlier_grants(declaration, registration))
+        elif declaration.kind.name == "secret":
+            output_of(program().task(warn_of_other_users(self.org._access, declaration, registration)))
         registration.resource.hold_dependants(done)
 
     def _can_be_ready(self, declaration: Declaration) -> bool:
@@ -213,7 +217,7 @@ class OrgObject(Object):
 
 
 class WithStatus(Object, Generic[S]):
-    @property
+    @status_property
     def status(self) -> pulumi.Output[S]:
         """What Control Plane reported when the object was last written or refreshed."""
         model: Any = KINDS[self._kind].status_model

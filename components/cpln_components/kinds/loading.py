@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 import pulumi
 
@@ -18,7 +18,27 @@ from cpln_components.models.kinds import KINDS
 from cpln_components.routes.options import Options, checked_waivers
 from cpln_components.routes.org import Org
 
+if TYPE_CHECKING:
+    from cpln_components import models
+    from cpln_components.kinds.certificates import CertificateGenerator
+    from cpln_components.kinds.connections import Agent, CloudAccount
+    from cpln_components.kinds.domain import Domain
+    from cpln_components.kinds.identity import Identity
+    from cpln_components.kinds.location import IpSet, Location
+    from cpln_components.kinds.mk8s import Mk8s
+    from cpln_components.kinds.policy import Policy
+    from cpln_components.kinds.principals import Group, ServiceAccount
+    from cpln_components.kinds.secret import Secret
+    from cpln_components.kinds.settings import AuditContext, OrgSettings
+    from cpln_components.kinds.volumeset import VolumeSet
+    from cpln_components.kinds.workload import Workload
+
 T = TypeVar("T", bound=Object)
+
+
+class _Placed(Options, total=False):
+    org: Org | None
+    gvc: Gvc | str | None
 
 
 class Objects(list[Object]):
@@ -37,6 +57,44 @@ class Objects(list[Object]):
         return found[0]
 
 
+@overload
+def from_model(model: "models.Agent", **options: Unpack[_Placed]) -> "Agent": ...
+@overload
+def from_model(model: "models.AuditContext", **options: Unpack[_Placed]) -> "AuditContext": ...
+@overload
+def from_model(
+    model: "models.CertificateGenerator", **options: Unpack[_Placed]
+) -> "CertificateGenerator": ...
+@overload
+def from_model(model: "models.CloudAccount", **options: Unpack[_Placed]) -> "CloudAccount": ...
+@overload
+def from_model(model: "models.Domain", **options: Unpack[_Placed]) -> "Domain": ...
+@overload
+def from_model(model: "models.Group", **options: Unpack[_Placed]) -> "Group": ...
+@overload
+def from_model(model: "models.Gvc", **options: Unpack[_Placed]) -> "Gvc": ...
+@overload
+def from_model(model: "models.Identity", **options: Unpack[_Placed]) -> "Identity": ...
+@overload
+def from_model(model: "models.IpSet", **options: Unpack[_Placed]) -> "IpSet": ...
+@overload
+def from_model(model: "models.Location", **options: Unpack[_Placed]) -> "Location": ...
+@overload
+def from_model(model: "models.Mk8s", **options: Unpack[_Placed]) -> "Mk8s": ...
+@overload
+def from_model(model: "models.Org", **options: Unpack[_Placed]) -> "OrgSettings": ...
+@overload
+def from_model(model: "models.Policy", **options: Unpack[_Placed]) -> "Policy": ...
+@overload
+def from_model(model: "models.Secret", **options: Unpack[_Placed]) -> "Secret": ...
+@overload
+def from_model(model: "models.ServiceAccount", **options: Unpack[_Placed]) -> "ServiceAccount": ...
+@overload
+def from_model(model: "models.VolumeSet", **options: Unpack[_Placed]) -> "VolumeSet": ...
+@overload
+def from_model(model: "models.Workload", **options: Unpack[_Placed]) -> "Workload": ...
+@overload
+def from_model(model: Resource, **options: Unpack[_Placed]) -> Object: ...
 def from_model(
     model: Resource, *, org: Org | None = None, gvc: Gvc | str | None = None, **options: Unpack[Options]
 ) -> Object:

@@ -3,21 +3,38 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cpln_components.guardrails import workloads
 from cpln_components.guardrails.fields import Hidden, matches
 from cpln_components.guardrails.subjects import RBAC_KINDS, Subject, dig
+from cpln_components.lifecycle.annotations import SECRET_REVISIONS
+from cpln_components.lifecycle.redeploys import REDEPLOY_TAG
 from cpln_components.models.cluster_names import RESTORED_ANNOTATION
 from cpln_components.models.kinds import KIND_OF_CRD, KINDS
 from cpln_components.models.values import pending
 from cpln_components.pulumi_values import DYNAMIC, KIND_OF_TITLE, subject_of
 from cpln_components.report.preview import Step
 
+NEW = ("create", "adopt", "import")
+"""The actions that bring an object into the stack. The preview has no earlier form of it."""
 _WHOLE = "object"
 _BOOKKEEPING = re.compile(r"^(kind|name|gvc)$|^tags\.(cpln\.io/owner$|cpln-components/)")
-_WRITE_NOTHING = ("Database", "GvcGuard", "HandedOver")
+_WRITE_NOTHING = tuple(
+    DYNAMIC + title for title in ("Database", "Failure", "GvcGuard", "HandedOver", "JobResult")
+)
+_REDEPLOY_FIELD = f"tags.{REDEPLOY_TAG}"
+_RUN, _IMAGE = DYNAMIC + "JobRun", DYNAMIC + "Image"
+_NOUNS = {
+    "Database": "database",
+    "GvcGuard": "gvc",
+    "Image": "image",
+    "JobResult": "job",
+    "JobRun": "job",
+    "Template": "template",
+}
+"""What a message calls the resources that are no object and no part of one."""
 _PARTS = {
     "GroupMember": "group member",
     "PolicyBinding": "policy binding",
@@ -61,17 +78,17 @@ class Change:
     action: str
     noun: str
     name: str
-    fields: list[FieldChange]
-    kept: bool
-    restores: bool
-    redeploys: bool
-    in_file: bool
-    waivers: Mapping[str, Any]
+    fields: list[FieldChange] = field(default_factory=list)
+    kept: bool = False
+    in_file: bool = False
+    waivers: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """Sentences on what the step does beyond its fields."""
 
     @property
     def touches_access(self) -> bool:
-        substantial = self.action != "update" or not all(_LABELS.match(field.path) for field in self.fields)
-        return (self.noun in _ACCESS_KINDS and substantial) or any(field.access for field in self.fields)
+        substantial = self.action != "update" or not all(_LABELS.match(each.path) for each in self.fields)
+        return (self.noun in _ACCESS_KINDS and substantial) or any(each.access for each in self.fields)
 
 
 def names_of(urn: str) -> tuple[str, str]:
@@ -84,7 +101,7 @@ def names_of(urn: str) -> tuple[str, str]:
     if own == DYNAMIC + "File" and parents:
         title = parents[-1].rpartition(":")[2]
     if own.startswith((DYNAMIC, "cpln:index:")):
-        return KIND_OF_TITLE.get(title) or _PARTS.get(title, title), parts[3]
+        return KIND_OF_TITLE.get(title) or _PARTS.get(title) or _NOUNS.get(title, title), parts[3]
     if own.startswith("kubernetes:cpln.io/v1:"):
         return KIND_OF_CRD.get(title, title), parts[3]
     if own == "kubernetes:core/v1:Secret" and parents[-1:] == ["cpln:index:Secret"]:
@@ -96,44 +113,92 @@ def names_of(urn: str) -> tuple[str, str]:
 
 def changes_of(steps: Iterable[Step]) -> list[Change]:
     """Without the resources that write nothing. An object that moves to another resource is not deleted."""
-    changes = [change_of(step) for step in steps if names_of(step.urn)[0] not in _WRITE_NOTHING]
-    created = {(each.noun, each.name) for each in changes if each.action == "create" and each.noun in KINDS}
+    changes = [change_of(step) for step in steps if _writes(step)]
+    created = {(each.noun, each.name) for each in changes if each.action in NEW and each.noun in KINDS}
     return [
         replace(each, kept=True) if each.action == "delete" and (each.noun, each.name) in created else each
         for each in changes
     ]
 
 
+def _writes(step: Step) -> bool:
+    return step.type not in _WRITE_NOTHING and (step.type, step.action) != (_RUN, "delete")
+
+
 def change_of(step: Step) -> Change:
+    if step.type == _RUN:
+        return _run_of(step)
+    return _image_change(step) if step.type == _IMAGE else _object_change(step)
+
+
+def _run_of(step: Step) -> Change:
+    notes = []
+    if dig(step.new, "once") and step.old:
+        notes.append("It is skipped if it has already succeeded with these triggers.")
+    if dig(step.new, "snapshot"):
+        notes.append("A snapshot is taken first.")
+    return Change("run", *names_of(step.urn), notes=tuple(notes))
+
+
+def _image_change(step: Step) -> Change:
+    old, new = (
+        {key: dig(side, key) for key in ("image", "keep", "keepLast")} for side in (step.old, step.new)
+    )
+    if step.action == "delete":
+        return Change("delete", *names_of(step.urn), kept=step.retained or old["keep"] is not False)
+    if step.action == "create":
+        new["keep"] = None
+    notes = ("It is pushed, unless the registry has it.",)
+    return Change(step.action, *names_of(step.urn), list(_differences(old, new)), notes=notes)
+
+
+def _object_change(step: Step) -> Change:
     noun, name = names_of(step.urn)
-    own_type = step.urn.split("::")[2].rpartition("$")[2]
+    own_type = step.type
     old, new = (None if side is None else subject_of(own_type, side) for side in (step.old, step.new))
     if (latest := new or old) and latest.kind in KINDS:
         noun = latest.kind
     fields = [] if step.action == "delete" else list(_differences(_flat(old), _flat(new)))
-    if step.action in ("create", "import"):  # the whole object would drown what matters
-        fields = [field for field in fields if field.access or noun in _ACCESS_KINDS or _is_headline(field)]
+    if step.action in NEW:  # the whole object would drown what matters
+        fields = [each for each in fields if each.access or noun in _ACCESS_KINDS or _is_headline(each)]
     else:
         unseen = [path for path in step.changed if latest is None or re.match(r"(data|stringData)\b", path)]
         # Both sides of a secret are hidden, so an update that nothing else explains is one of its data.
-        if (latest and unseen) or (own_type == DYNAMIC + "Secret" and not fields and _same(step, "adopt")):
+        if (latest and unseen) or (own_type == DYNAMIC + "Secret" and not fields and not step.changed):
             unseen = ["data"]
         fields += [FieldChange(path, None, None) for path in unseen if not path.startswith("__")]
     return Change(
-        step.action,
+        "adopt" if (step.action, noun) == ("create", "org") else step.action,  # an org always exists
         noun,
         name,
-        fields,
+        [
+            each
+            for each in fields
+            if each.path != _REDEPLOY_FIELD or step.action in NEW or not _redeploys(step)
+        ],
         kept=step.retained or bool(old and old.keep is True),
-        restores=step.action == "update" and _restored(step.new) not in (None, _restored(step.old)),
-        redeploys=step.action == "update" and not _same(step, "secretRevisions"),
+        notes=tuple(_update_notes(step, noun, fields)) if step.action == "update" else (),
         in_file=own_type == DYNAMIC + "File",
         waivers=new.waivers if new and isinstance(new.waivers, Mapping) else {},
     )
 
 
-def _same(step: Step, key: str) -> bool:
-    return bool(dig(step.old, key) == dig(step.new, key))
+def _update_notes(step: Step, noun: str, fields: list[FieldChange]) -> Iterator[str]:
+    if _restored(step.new) not in (None, _restored(step.old)):
+        yield "This restores a change made outside Pulumi."
+    if _redeploys(step):
+        yield "It is redeployed, since its secrets change."
+    if noun == "secret" and any(each.path == "data" for each in fields):
+        yield "Workloads outside this stack that use it are not redeployed."
+
+
+def _redeploys(step: Step) -> bool:
+    """The api route records the secrets' revisions in an input, and the operator route in an annotation."""
+    return not (_same(step, "secretRevisions") and _same(step, "metadata", "annotations", SECRET_REVISIONS))
+
+
+def _same(step: Step, *path: str) -> bool:
+    return bool(dig(step.old, *path) == dig(step.new, *path))
 
 
 def _restored(inputs: Any) -> Any:
@@ -141,8 +206,8 @@ def _restored(inputs: Any) -> Any:
     return None if pending(marker) else marker
 
 
-def _is_headline(field: FieldChange) -> bool:
-    return field.path.endswith((".image", "locationLinks")) or field.path == "type"
+def _is_headline(change: FieldChange) -> bool:
+    return change.path.endswith((".image", "locationLinks")) or change.path == "type"
 
 
 def _flat(subject: Subject | None) -> dict[str, Any]:

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cpln_components.errors import CplnError
 from cpln_components.guardrails.verdicts import UNDECIDED, WAIVED
+from cpln_components.lifecycle.adoption import ADOPT
 from cpln_components.pulumi_values import plain
 
 _ACTIONS = {
@@ -34,6 +35,10 @@ class Step:
     """The paths that the provider says differ, which is all that tells of a changed secret."""
     retained: bool
 
+    @property
+    def type(self) -> str:
+        return self.urn.split("::")[2].rpartition("$")[2]
+
 
 @dataclass(frozen=True)
 class Note:
@@ -51,6 +56,8 @@ class Preview:
     steps: dict[str, Step] = field(default_factory=dict)
     unchanged: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The inputs of the resources that stay as they are, by URN. Only a streamed preview lists them all."""
+    adopted: set[str] = field(default_factory=set)
+    """The URNs of the components that say that their object exists already."""
     results: list[Note] = field(default_factory=list)
     diagnostics: list[Note] = field(default_factory=list)
     checked: bool = False
@@ -83,9 +90,19 @@ def read_preview(content: bytes) -> Preview:
                 _read_event(preview, event)
         else:
             raise CplnError(f"holds no preview, or only the start of one; {_HOW}")
-    except (AttributeError, LookupError, TypeError, RecursionError):
+        _mark_adoptions(preview)
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         raise CplnError(f"is not shaped like a preview; {_HOW}") from None
     return preview
+
+
+def _mark_adoptions(preview: Preview) -> None:
+    """Pulumi shows an adoption as the creation of a resource, which is a child of the object's component."""
+    for urn, step in preview.steps.items():
+        *start, types, name = urn.split("::", 3)
+        component = "::".join([*start, types.rpartition("$")[0], name])
+        if step.action in ("create", "import") and component in preview.adopted:
+            preview.steps[urn] = replace(step, action="adopt")
 
 
 def _documents(text: str) -> Iterator[dict[str, Any]]:
@@ -141,9 +158,12 @@ def _result(event: dict[str, Any]) -> Note:
 
 def _add_diagnostic(preview: Preview, diagnostic: dict[str, Any]) -> None:
     level = diagnostic.get("severity")
-    if level in ("error", "warning") and not diagnostic.get("ephemeral"):
-        message = _COLOURS.sub("", diagnostic.get("message", "")).strip().removeprefix(f"{level}: ")
-        preview.diagnostics.append(Note(level, str(diagnostic.get("urn", "")), message))
+    urn = str(diagnostic.get("urn", ""))
+    message = _COLOURS.sub("", diagnostic.get("message", "")).strip().removeprefix(f"{level}: ")
+    if level == "info" and message.startswith(ADOPT) and "cpln:index:" in urn:
+        preview.adopted.add(urn)
+    elif level in ("error", "warning") and not diagnostic.get("ephemeral"):
+        preview.diagnostics.append(Note(level, urn, message))
         preview.failed |= level == "error"
 
 

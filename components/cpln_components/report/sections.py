@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cpln_components.models.kinds import KINDS
-from cpln_components.report.changes import Change, FieldChange, changes_of, looks_secret, names_of
+from cpln_components.report.changes import NEW, Change, FieldChange, changes_of, looks_secret, names_of
 from cpln_components.report.markdown import Entry, Section, code, fit
 from cpln_components.report.preview import Note, Preview
 from cpln_components.report.reserved import capacity_entries
 
-_ACTIONS = ("delete", "replace", "update", "create", "import", "release")
+_ACTIONS = ("delete", "replace", "update", "create", "adopt", "import", "run", "release")
 _LOSSES = {
     "gvc": "Everything in it is deleted too.",
     "volumeset": "Its data is lost.",
@@ -88,14 +88,13 @@ def _entry(change: Change) -> Entry:
         notes.append(_LOSSES[change.noun])
     if change.in_file and grave:
         notes.append("This happens when the folder is next synced.")
-    if change.restores:
-        notes.append("This restores a change made outside Pulumi.")
-    if change.redeploys:
-        notes.append("It is redeployed, since its secrets change.")
+    if verb == "adopt":
+        notes.append("It exists already, and is not created anew.")
+    notes += change.notes
     if verb == "update" and not (notes or change.fields):
         notes.append("No field of the object is known to change.")
     fields = sorted(change.fields, key=lambda field: not field.access)
-    details = [_detail(field, change.action == "create") for field in fields[:_MOST_DETAILS]]
+    details = [_detail(field, change.action in NEW) for field in fields[:_MOST_DETAILS]]
     if len(fields) > _MOST_DETAILS:
         details.append(f"… and {len(fields) - _MOST_DETAILS} more")
     return Entry(". ".join([line, " ".join(notes)]) if notes else line, tuple(details))

@@ -26,7 +26,7 @@ class Project:
         files = (folder / f"Pulumi{suffix}" for suffix in _SUFFIXES)
         if (file := next(filter(Path.is_file, files), None)) is None:
             raise CplnError(f"{folder} has no Pulumi.yaml. Give the folder of a Pulumi project.")
-        settings = _document(file).data
+        settings = _settings(file)
         if not isinstance(settings.get("name"), str):
             raise CplnError(f"{file} does not name the project. Add a line such as `name: shop`.")
         return cls(file, settings)
@@ -50,10 +50,9 @@ class Project:
     def config(self, stack: str, given: Mapping[str, object] | None) -> dict[str, str]:
         """Each value as text, by its full key. `given` wins, then the stack's file, then the project's."""
         values = self._project_values()
-        stack_file = self._stack_file(stack, may_be_new=given is not None)
-        for key, value in (self._stack_values(stack_file) if stack_file else {}).items():
-            values[key] = _merged(values.get(key), value)
-        values = {key: _without_ciphertext(value) for key, value in values.items()}
+        if stack_file := self._stack_file(stack, may_be_new=given is not None):
+            values |= self._stack_values(stack_file)
+        values = {key: _as_passed(value) for key, value in values.items()}
         values |= {self._full(key): value for key, value in (given or {}).items()}
         return {key: _as_text(key, value) for key, value in values.items() if value is not None}
 
@@ -65,12 +64,8 @@ class Project:
         return values
 
     def _stack_values(self, file: Path) -> Json:
-        """A number or a switch reaches the program as it is typed, so version `1.10` is not `1.1`."""
-        document = _document(file)
-        return {
-            self._full(key): document.spellings.get(("config", key), "" if value is None else value)
-            for key, value in _config_of(document.data, file).items()
-        }
+        config = _config_of(_settings(file), file)
+        return {self._full(key): "" if value is None else value for key, value in config.items()}
 
     def _stack_file(self, stack: str, *, may_be_new: bool) -> Path | None:
         folder = self.folder / str(self.settings.get("stackConfigDir") or ".")
@@ -88,11 +83,11 @@ class Project:
         return key if ":" in key else f"{self.name}:{key}"
 
 
-def _document(file: Path) -> Document:
+def _settings(file: Path) -> Json:
     documents = parse_documents(read_file(str(file)), str(file)) or [Document({})]
     if not isinstance(documents[0].data, dict):
         raise CplnError(f"{file} is not a file of Pulumi's settings, which maps names to values.")
-    return documents[0]
+    return documents[0].data
 
 
 def _config_of(settings: Json, file: Path) -> Json:
@@ -102,22 +97,17 @@ def _config_of(settings: Json, file: Path) -> Json:
     return config
 
 
-def _merged(default: Any, own: Any) -> Any:
-    """Pulumi merges a stack's map into the project's map of the same key."""
-    if not (isinstance(default, dict) and isinstance(own, dict)) or own.keys() == {"secure"}:
-        return own
-    return default | {key: _merged(default.get(key), value) for key, value in own.items()}
-
-
-def _without_ciphertext(value: Any) -> Any:
+def _as_passed(value: Any) -> Any:
     """A secret is never decrypted, so a test needs no passphrase and can print no real secret."""
+    if isinstance(value, float) and value.is_integer():  # Pulumi passes 2.0 as 2
+        return int(value)
     if isinstance(value, list):
-        return [_without_ciphertext(each) for each in value]
+        return [_as_passed(each) for each in value]
     if not isinstance(value, dict):
         return value
     if value.keys() == {"secure"}:
         return placeholders.TEXT
-    return {key: _without_ciphertext(each) for key, each in value.items()}
+    return {key: _as_passed(each) for key, each in value.items()}
 
 
 def _as_text(key: str, value: object) -> str:
