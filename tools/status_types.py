@@ -28,7 +28,7 @@ S = TypeVar("S", bound=Status)
 T = TypeVar("T", covariant=True)
 
 class _WithFields(Output[T]):
-    __getattr__: None  # type: ignore[assignment]
+    __getattr__: None  # type: ignore[assignment, misc]
 """
 _PROPERTY = """\
 class status_property:
@@ -47,7 +47,7 @@ def stub() -> str:
     overloads = "\n".join(_OVERLOAD.format(name=each.__name__) for each in roots)
     lifted = dict.fromkeys(each for root in roots for each in _lifted(root))
     fields = [field.annotation for each in lifted for field in each.model_fields.values()]
-    named = {Status, *lifted, *(each for field in fields for each in _models_in(field))}
+    named: set[type] = {Status, *lifted, *(each for field in fields for each in _models_in(field))}
     imports = sorted(f"from {each.__module__} import {each.__name__}" for each in named)
     parts = [_HEAD.format(imports="\n".join(imports)), *map(_output_class, lifted)]
     return "\n".join([*parts, _PROPERTY.format(overloads=overloads)])
@@ -88,7 +88,8 @@ def _output_class(model: type[Status]) -> str:
 
 
 def _spelt(annotation: Any) -> str:
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    origin: Any = typing.get_origin(annotation)
+    arguments = typing.get_args(annotation)
     if origin in (types.UnionType, typing.Union):
         return " | ".join(map(_spelt, arguments))
     if origin:

@@ -14,7 +14,7 @@ from cpln_components.engine.last_state import last_state
 from cpln_components.engine.outputs import as_input, resolve, spread
 from cpln_components.kinds.agreement import exists
 from cpln_components.kinds.arguments import Fields, check_switch, mistake, several
-from cpln_components.kinds.base import Tags, Text
+from cpln_components.kinds.base import Text
 from cpln_components.kinds.database_callers import UNLISTED_CALLER, check_callers
 from cpln_components.kinds.firewall import allow_callers
 from cpln_components.kinds.gvc import Gvc, checked_gvc
@@ -32,7 +32,7 @@ from cpln_components.models.values import Json, dotted
 from cpln_components.models.workload import WorkloadSpec
 from cpln_components.providers.databases import DatabaseProvider
 from cpln_components.routes.earlier import COMPONENT, DYNAMIC, earlier_object
-from cpln_components.routes.options import Options
+from cpln_components.routes.options import Options, Tags
 from cpln_components.routes.program import program
 
 _NEEDS_ESCAPING = re.compile(r"""[^!-~]|["'\\]""")

@@ -44,7 +44,7 @@ S = TypeVar("S", bound=Status)
 T = TypeVar("T", covariant=True)
 
 class _WithFields(Output[T]):
-    __getattr__: None  # type: ignore[assignment]
+    __getattr__: None  # type: ignore[assignment, misc]
 
 class _LocationStatus(_WithFields[T]):
     geo: _LocationGeo[LocationGeo | None]

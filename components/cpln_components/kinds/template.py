@@ -20,7 +20,7 @@ from cpln_components.engine.outputs import Resolved, output_of, resolve
 from cpln_components.engine.waiting import before_children_are_read, block_on
 from cpln_components.errors import CplnError
 from cpln_components.kinds.arguments import check_keywords, check_switch, mistake
-from cpln_components.kinds.base import Object, Tags
+from cpln_components.kinds.base import Object
 from cpln_components.kinds.deferred import Deferred, declare_deferred
 from cpln_components.kinds.gvc import Gvc
 from cpln_components.kinds.loading import Objects, declare_model, gvc_name, org_of, writing_order
@@ -35,7 +35,7 @@ from cpln_components.models.kinds import parse
 from cpln_components.models.values import Json, dotted
 from cpln_components.routes.declaration import declarations
 from cpln_components.routes.earlier import COMPONENT, earlier_objects
-from cpln_components.routes.options import Lifecycle, Options
+from cpln_components.routes.options import Lifecycle, Options, Tags
 from cpln_components.routes.org import Org
 from cpln_components.routes.program import program
 
