@@ -1,6 +1,6 @@
-"""Orgs that other tools made: OpenTofu with the vendor's provider, and `cpln helm`.
+"""Orgs that other tools made: OpenTofu with the vendor's provider, `cpln helm` and control-plane-flow.
 
-`make test` installs neither the provider nor `cpln`. So what they made on the sandbox is recorded in
+`make test` installs neither the provider nor `cpln`. So what those made on the sandbox is recorded in
 tests/moving/recorded, and put back from there. To record again, with both installed:
 
     PYTHONPATH=. .venv/bin/python tests/old_owners.py
@@ -16,6 +16,8 @@ from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 from subprocess import run
+
+import yaml
 
 from cpln_components.models import KINDS
 from cpln_sandbox import tools
@@ -77,6 +79,32 @@ def install_notes(project):
         f"cpln helm upgrade {release} --values a.yaml --values b.yaml --set auth.password={PASSWORD} "
         "--set replicas=2,debug=false --set-string 'labels.app\\.io/rank=7th' --tag owner=sam"
     )
+
+
+def set_up_staging(api):
+    """Makes what `cpflow setup-app` would of the app shop-staging in tests/moving/flow."""
+    app = "shop-staging"
+    api.add_image("acme", "shop:7")
+    variables = {
+        "NAME": app,
+        "ORG": "acme",
+        "LOCATION": "aws-eu-central-1",
+        "LOCATION_LINK": "/org/acme/location/aws-eu-central-1",
+        "IMAGE": "shop:7",
+        "IMAGE_LINK": "/org/acme/image/shop:7",
+        "IDENTITY_LINK": f"/org/acme/gvc/{app}/identity/{app}-identity",
+        "SECRETS": f"{app}-secrets",
+    }
+    bodies = [
+        {"kind": "identity", "name": f"{app}-identity"},
+        {"kind": "secret", "name": f"{app}-secrets", "type": "dictionary", "data": {"COOKIE_KEY": "x"}},
+    ]
+    for name in ("gvc", "database", "web"):
+        text = (FOLDER / f"flow/templates/{name}.yml").read_text()
+        filled = re.sub(r"(?:\{\{)?APP_(\w+)(?:\}\})?", lambda found: variables[found[1]], text)
+        bodies += yaml.safe_load_all(filled)
+    for body in sorted(bodies, key=lambda body: KINDS[body["kind"]].rank):
+        api.console("POST", KINDS[body["kind"]].collection("acme", app), body)
 
 
 def put_back(api, name):

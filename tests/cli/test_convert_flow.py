@@ -232,6 +232,7 @@ def test_files_saved_on_windows_give_the_same(convert):
             "web",
             "yml:24: app 'shop-live': setup_app_templates",
         ),
+        ("controlplane.yml", "live-keys", "Live Keys", "yml:23: app 'shop-live': secrets_name = 'Live Keys'"),
         ("controlplane.yml", "name: mail", "name: post", "mailer.yml:9: {{SHARED_SECRET_MAIL}} has no value"),
         (
             "controlplane.yml",

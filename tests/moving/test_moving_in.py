@@ -131,18 +131,27 @@ def test_pulumi_takes_the_commands_for_a_stack_of_the_bridged_provider(box, tmp_
 
 
 @pytest.mark.exhaustive
-def test_a_converted_control_plane_flow_app_deploys(box, tmp_path):
-    secret = {"name": "shop-staging-secrets", "type": "dictionary", "data": {"COOKIE_KEY": "x"}}
-    box.api.console("POST", "/org/acme/secret", secret)
-    box.api.add_image("acme", "shop:7")
+def test_an_app_that_control_plane_flow_set_up(box, tmp_path):
     project = old_owners.FOLDER / "flow"
+    old_owners.set_up_staging(box.api)
+    before = ids(box.api)
+    (tmp_path / "Pulumi.yaml").write_text(json.dumps({"name": "moved-in", "runtime": "python"}))
     box.run(*CLI, "convert", project, "--to=python", "-o", "__main__.py", cwd=tmp_path)
     stack, _ = write_program(box, tmp_path, "convert", project, name="shop-staging")
     stack.set_config("image", "shop:7")
+    stack.set_config("adopt", True)
 
     stack.up()
 
-    assert box.api.get("/org/acme/secret/database-login")["data"] == {"password": PASSWORD}
-    web = box.api.get("/org/acme/gvc/shop-staging/workload/web")["spec"]
-    assert web["containers"][0]["image"].endswith("/image/shop:7")
+    added = {"/org/acme/policy/shop-staging-database-login", "/org/acme/policy/shop-staging-web-secrets"}
+    moved_in = ids(box.api)
+    assert (moved_in.keys() - before.keys(), moved_in | before) == (added, moved_in)
     stack.preview("--expect-no-changes")
+
+    review = ("--pr=12", "--base=shop-review")
+    box.run("pulumi", "stack", "init", "shop-review", cwd=tmp_path)
+    box.run("pulumi", "config", "set", "image", "shop:7", cwd=tmp_path)
+    box.run(*CLI, "review", "up", *review, cwd=tmp_path)
+    assert box.api.get("/org/acme/gvc/shop-review-12/workload/web")
+    box.run(*CLI, "review", "down", *review, cwd=tmp_path)
+    assert ids(box.api) == moved_in

@@ -101,8 +101,17 @@ def _app(name: str, settings: Json | None) -> tuple[App | None, list[tuple[tuple
         app = App.model_validate({_OLD_KEYS.get(k, k): v for k, v in settings.items()} | {"name": name})
     except ValidationError as error:
         return None, [(each["loc"], f"{dotted(each['loc'])}: {each['msg']}") for each in error.errors()]
-    if app.org and not is_object_name(app.org):
-        return None, [(("cpln_org",), f"cpln_org = {app.org!r} is not an org's name; {NAME.fix}")]
+    names = {
+        "cpln_org": app.org,
+        "default_location": app.location,
+        "secrets_name": app.secrets_name,
+        "secrets_policy_name": app.secrets_policy_name,
+    }
+    wrong = {key: value for key, value in names.items() if value and not is_object_name(value)}
+    if wrong:
+        return None, [
+            ((key,), f"{key} = {value!r} is not a name; {NAME.fix}") for key, value in wrong.items()
+        ]
     return app, []
 
 
