@@ -238,7 +238,7 @@ def test_the_command_loads_no_pulumi_and_shows_a_terminal_its_progress(audit, se
     ) as process:
         os.close(terminal)
         shown = b""
-        with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # Linux ends it with an error
+        with os.fdopen(screen, "rb", 0) as reader, suppress(OSError):  # Linux ends it with an error
             while chunk := reader.read(4096):
                 shown += chunk
         assert json.load(process.stdout)["complete"]
