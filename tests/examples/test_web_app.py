@@ -168,8 +168,13 @@ def test_a_failed_migration_holds_the_release_back(project):
 def test_lasting_environments_keep_their_data(new_project, stack):
     app = web_app(new_project("api"), stack)
     app.up()
+    volumes = {link: id_ for link, id_ in app.ids().items() if "/volumeset/" in link}
+    before = passwords(app)
     app.stack.destroy(check=False)
-    assert named(app, "/volumeset/db-pg-vs") and passwords(app)
+    assert len(volumes) == 2 and volumes.items() <= app.ids().items()
+    if stack == "dev":  # its secrets are not kept, so their passwords must come back from the state
+        app.up()
+    assert passwords(app) == before
 
 
 def test_the_operator_outlives_the_migration_and_the_cron_job(new_project):
