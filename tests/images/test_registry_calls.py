@@ -13,6 +13,8 @@ from cpln_components.client.session import Session
 from cpln_components.images.copying import copy_image
 from cpln_components.images.names import ImageName
 from cpln_components.images.removal import beyond_the_last, images_in, in_use, mentions, unused
+from cpln_components.providers.base import Operation
+from cpln_components.providers.images import ImageProvider
 from cpln_sandbox.api import ApiServer
 
 DIGEST = f"sha256:{'a' * 64}"
@@ -132,6 +134,17 @@ def test_the_oldest_tags_are_beyond_the_last_and_the_current_one_never_is():
     assert beyond(1, "6.stack-pr-1") == ["4.stack-pr-1"]
 
 
+def test_the_releases_to_go_back_to_outlast_tags_that_were_pushed_later():
+    images = [{"name": f"shop:{tag}", "tag": tag} for tag in ("new", "failed", "reverted", "good", "old")]
+
+    def beyond(count):
+        older = beyond_the_last(count, images, ImageName("shop", "new"), ["good", "failed"])
+        return {each["tag"] for each in older}
+
+    assert beyond(2) == {"failed", "reverted", "old"}
+    assert beyond(3) == {"reverted", "old"}
+
+
 def test_a_tag_is_needed_by_its_name_its_digest_or_a_twin():
     digests = {"named": "a", "twin": "a", "pinned": "b", "free": "c"}
     images = [{"tag": tag, "digest": digest} for tag, digest in digests.items()]
@@ -148,16 +161,47 @@ def test_every_page_of_a_repository_is_listed_and_no_other(server, org):
     assert sorted(tags, key=int) == [str(number) for number in range(120)]
 
 
-def test_an_image_is_in_use_until_its_successor_is_ready(server, org):
-    for tag in ("1", "2"):
-        server.control.add_image(org.name, f"shop:{tag}")
+@pytest.mark.parametrize(("successor", "used"), [("shop:2", {"1", "2"}), ("renamed:2", {"1"})])
+def test_an_image_is_in_use_until_its_successor_is_ready(server, org, successor, used):
+    for name in ("shop:1", successor):
+        server.control.add_image(org.name, name)
     server.control.set_image_behaviour(org.name, "//image/shop:1", delay_s=0)
     org.run("//image/shop:1")
     assert in_use(org.session(), org.name, "shop") == {"1"}
 
-    server.control.set_image_behaviour(org.name, "//image/shop:2", "fail")
-    org.run("//image/shop:2")
-    assert in_use(org.session(), org.name, "shop") == {"1", "2"}
+    server.control.set_image_behaviour(org.name, f"//image/{successor}", "fail")
+    org.run(f"//image/{successor}")
+    assert in_use(org.session(), org.name, "shop") == used
+
+
+def provider_with(session):
+    provider = ImageProvider()
+    provider.session, provider.operation = session, Operation()
+    return provider
+
+
+@pytest.mark.slow
+def test_a_tag_that_the_token_may_not_see_does_not_become_the_stacks_own(server, org):
+    server.control.add_image(org.name, "shop:theirs")
+    props = {"org": org.name, "image": "shop:theirs", "keep": False}
+    blind = provider_with(org.session(gvc=["view"]))
+
+    state = blind.create(props).outs
+    assert blind.diff("", state, props).changes
+    provider_with(org.session()).delete("", state)
+
+    assert len(images_in(org.session().client, org.name, "shop")) == 1
+
+
+def test_a_promotion_that_takes_the_place_of_a_kept_one_does_not_delete_its_tags(server, org):
+    provider = provider_with(org.session())
+    state = provider.create({"org": org.name, "image": "kept:1", "keep": True}).outs
+    server.control.add_image(org.name, "kept:1")
+
+    state = provider.update("", state, {"org": org.name, "image": "other:1", "keep": False}).outs
+    provider.delete("", state)
+
+    assert len(images_in(provider.client, org.name, "kept")) == 1
 
 
 @pytest.mark.parametrize("grants", [{"image": ["manage"]}, {"image": ["manage"], "gvc": ["view"]}])

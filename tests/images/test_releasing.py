@@ -164,6 +164,32 @@ def test_keep_last_spares_what_any_workload_names(staging):
 
 
 @pytest.mark.exhaustive
+def test_keep_last_keeps_the_last_good_release_before_a_failed_one(staging):
+    release = program("keep_last=2").replace("image=image", "image=image, rollback=True")
+    staging.up(release)
+    good = running(staging)
+    edit(staging, 2)
+    (broken,) = set(re.findall(r"//image/(shop:\w+)", staging.preview(None, "--diff"))) - {good}
+    staging.api.set_image_behaviour(staging.org, f"//image/{broken}", "crash")
+    assert "was rolled back" in staging.up(fails=True)
+    assert images(staging) == {good, broken}
+
+    edit(staging, 3)
+    staging.up()
+
+    assert images(staging) == {good, running(staging)}
+
+
+@pytest.mark.exhaustive
+def test_an_update_that_leaves_out_an_image_whose_build_failed_says_so(staging):
+    staging.up(program())
+    edit(staging, 2, "FROM scratch\nCOPY missing /app\n")
+    staging.up(fails=True)
+
+    assert "a workload that names it cannot start" in staging.up(None, "--target", "**Workload::**")
+
+
+@pytest.mark.exhaustive
 def test_a_review_environment_takes_all_of_its_images_away_and_no_other(staging):
     staging.up('Image("shop", org=org, context="app")')
     before, review = staging.objects(), staging.neighbour()

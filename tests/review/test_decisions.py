@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import mocked
+from cpln_components import CplnError
 from cpln_components.cli import app
 from cpln_components.lifecycle.reviews import REVIEW_KEY
 from cpln_components.review.environments import check_base, stale
@@ -87,6 +88,22 @@ def test_only_the_marked_stack_keeps_protects_and_adopts_nothing(marked, disposa
         not disposable,
     )
     assert "snapshots" not in shared.object["spec"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    ['OrgSettings(org=org, description="Acme")', 'Location("aws-us-west-2", org=org, enabled=True)'],
+)
+def test_a_review_environment_may_not_change_the_settings_that_all_stacks_share(settings):
+    mocked.run(settings)
+    with pytest.raises(CplnError, match="a review environment may not change them"):
+        mocked.run(settings, config={REVIEW_KEY: "stack"})
+
+
+@pytest.mark.parametrize(("marked", "owner"), [("stack", "project/stack"), ("pr-1", "shop/staging")])
+def test_a_review_environment_never_signs_as_its_base(marked, owner):
+    made = mocked.run("", config={REVIEW_KEY: marked, "cpln:owner": "shop/staging"})
+    assert made.child("Gvc", "shop").inputs["owner"] == owner
 
 
 @pytest.mark.parametrize(

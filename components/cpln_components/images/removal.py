@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from cpln_components.client import Client, NotFound
 from cpln_components.client.rest import json_of
@@ -11,6 +12,8 @@ from cpln_components.client.session import Session
 from cpln_components.errors import CplnError
 from cpln_components.images.names import ImageName
 from cpln_components.models.values import Json
+
+_AT_ONCE = 8
 
 
 def images_in(client: Client, org: str, repository: str) -> list[Json]:
@@ -25,9 +28,15 @@ def images_in(client: Client, org: str, repository: str) -> list[Json]:
     return sorted(own, key=lambda image: image["lastModified"], reverse=True)
 
 
-def beyond_the_last(count: int, images: list[Json], current: ImageName) -> list[Json]:
-    """All but `count` images, of which the current one is the first. Other stacks' own tags do not count."""
+def beyond_the_last(
+    count: int, images: list[Json], current: ImageName, ways_back: Sequence[str] = ()
+) -> list[Json]:
+    """All but `count` images. The current one counts first, then the tags in `ways_back`, then the newest.
+
+    The tags of other review environments do not count.
+    """
     others = [image for image in images if image["tag"] != current.tag]
+    others.sort(key=lambda image: [*ways_back, image["tag"]].index(image["tag"]))
     return [image for image in others if ImageName.read(image["name"]).stack == current.stack][count - 1 :]
 
 
@@ -47,15 +56,20 @@ def in_use(session: Session, org: str, repository: str) -> set[str]:
             f"the token may not see every workload of org {org}, and any of them may use the image. Give it "
             "`view` on all GVCs and workloads, as the group viewers has."
         )
-    used: set[str] = set()
-    for workload in session.client.list(f"/org/{org}/workload"):
-        if named := mentions(repository, workload.get("spec")):
-            used |= named
-            path = next(link["href"] for link in workload["links"] if link["rel"] == "self")
-            with suppress(NotFound):
-                for deployment in session.client.list(f"{path}/deployment"):
-                    used |= mentions(repository, deployment.get("status", {}).get("versions"))
-    return used
+    workloads = session.client.list(f"/org/{org}/workload")
+    # Every workload is asked, since one whose spec has moved to another repository may still run this one.
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        running = list(pool.map(partial(_versions_of, session.client), workloads))
+    return mentions(repository, [[each.get("spec") for each in workloads], running])
+
+
+def _versions_of(client: Client, workload: Json) -> list[object]:
+    """What each location runs of a workload."""
+    path = next(link["href"] for link in workload["links"] if link["rel"] == "self")
+    try:
+        return [each.get("status", {}).get("versions") for each in client.list(f"{path}/deployment")]
+    except NotFound:
+        return []
 
 
 def _sees_every_workload(session: Session, org: str) -> bool:

@@ -3,6 +3,7 @@
 So the engine decides whether that happens, and `--target`, a refresh and a destroy start no build.
 """
 
+from contextlib import suppress
 from uuid import uuid4
 
 from pulumi.dynamic import CreateResult, DiffResult, UpdateResult
@@ -35,15 +36,20 @@ class ImageProvider(Provider):
             return DiffResult(changes=self._is_missing(_news))
         except NoCredentials:
             return DiffResult(changes=False)
+        except NotPermitted:  # The program then fails the update, and says which permission is missing.
+            return DiffResult(changes=True)
 
     def create(self, props: Json) -> CreateResult:
         return CreateResult(f"/org/{props['org']}/image", self.update("", {}, props).outs)
 
     def update(self, _id: str, _olds: Json, _news: Json) -> UpdateResult:
         """An image is noted as the stack's own before it is pushed, so that no kill leaves one behind."""
-        own = set(_olds.get("ownImages") or ())
-        if ImageName.read(_news["image"]).stack or self._is_missing(_news):
-            own.add(_news["image"])
+        name, own = ImageName.read(_news["image"]), set(_olds.get("ownImages") or ())
+        if _olds.get("keep"):  # A promotion of another repository may take the place of one that was kept.
+            own = {each for each in own if ImageName.read(each).repository == name.repository}
+        with suppress(NotPermitted):  # A tag that the token may not see could be another stack's.
+            if name.stack or self._is_missing(_news):
+                own.add(_news["image"])
         return UpdateResult({**_news, "stepId": uuid4().hex, "ownImages": sorted(own)})
 
     def delete(self, _id: str, _props: Json) -> None:
@@ -60,19 +66,16 @@ class ImageProvider(Provider):
                     retry_error_callback=lambda last: last.outcome and last.outcome.result(),
                 )(self._delete_unused, org, repository, set(map(str, names)))
             except CplnError as error:
-                raise CplnError(
-                    f"image {org}/{repository} could not be deleted, and stays in the stack: {error} "
-                    "To leave its tags in the registry, deploy it with keep=True first."
-                ) from None
+                message = f"image {org}/{repository} could not be deleted, and stays in the stack: {error}"
+                if not any(name.stack for name in names):  # A review environment ignores `keep`.
+                    message += " To leave its tags in the registry, deploy it with keep=True first."
+                raise CplnError(message) from None
             for name in left:
                 say(f"image {org}/{name} is left in the registry, because a workload or another tag uses it.")
 
     def _is_missing(self, props: Json) -> bool:
         name = ImageName.read(props["image"])
-        try:
-            return find_digest(self.client, props["org"], name.repository, name.tag) is None
-        except NotPermitted:  # the program then fails the update, and says which permission is missing
-            return True
+        return find_digest(self.client, props["org"], name.repository, name.tag) is None
 
     def _delete_unused(self, org: str, repository: str, names: set[str]) -> list[str]:
         """Returns the names of those that are in use."""

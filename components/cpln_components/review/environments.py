@@ -78,5 +78,3 @@ def _copy_config(project: Project, base: str, stack: str) -> None:
     inherited = {key: settings[key] for key in _INHERITED if key in settings}
     project.write_settings(stack, {**inherited, "config": {REVIEW_KEY: stack}})
     project.run(base, "config", "cp", f"--dest={project.full_name(stack)}")
-    if "cpln:owner" in (settings.get("config") or {}):  # with it, this stack would sign as the base
-        project.run(stack, "config", "rm", "cpln:owner")

@@ -9,14 +9,21 @@ from cpln_components.models.values import Json
 from cpln_components.routes.access import Access
 from cpln_components.routes.declaration import declarations
 from cpln_components.routes.image_sources import declared_images
+from cpln_components.routes.last_ready import last_ready
 from cpln_components.routes.program import in_thread, program
 
 
-async def prune(access: Access, org: str, current: ImageName, count: int, row: pulumi.Resource) -> None:
-    """A preview says what may go. A failure is a warning, since the release itself is done by now."""
+async def prune(
+    access: Access, org: str, current: ImageName, earlier: list[ImageName], count: int, row: pulumi.Resource
+) -> None:
+    """A preview says what may go. A failure is a warning, since the release itself is done by now.
+
+    `earlier` is what the stack had before this update. After a revert it is not among the last pushed.
+    """
+    ways_back = [*_last_ready_tags(org, current.repository), *(name.tag for name in earlier)]
     try:
         images = await access.call(lambda client: images_in(client, org, current.repository))
-        older = beyond_the_last(count, images, current)
+        older = beyond_the_last(count, images, current, ways_back)
         needed = {image["tag"] for image in images if image not in older}
         older = unused(older, images, needed | await _declared(org, current.repository))
         if older and not program().applying:
@@ -31,6 +38,13 @@ async def prune(access: Access, org: str, current: ImageName, count: int, row: p
                 pulumi.log.info(f"keep_last={count} deleted {_names(older)}.", row)
     except CplnError as error:
         pulumi.log.warn(f"keep_last={count} could not prune {current.repository}: {error}", row)
+
+
+def _last_ready_tags(org: str, repository: str) -> list[str]:
+    """The tags of the last release that succeeded before this one. Failed ones may have been pushed since."""
+    workloads = (each for each in declarations().values() if (each.org, each.kind.name) == (org, "workload"))
+    records = [last_ready(each.state_name) for each in workloads]
+    return sorted(mentions(repository, [record.spec for record in records if record]))
 
 
 async def _declared(org: str, repository: str) -> set[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ import pulumi
 from cpln_components.client import Client
 from cpln_components.client.registry import Registry, find_digest
 from cpln_components.engine.ending import before_deletes
-from cpln_components.engine.last_state import last_state
+from cpln_components.engine.last_state import StoredResource, last_state
 from cpln_components.engine.outputs import output_of, resolve, value_of
 from cpln_components.errors import CplnError
 from cpln_components.images.builders import Report
@@ -143,12 +143,16 @@ class ImagePush:
         step = await value_of(vars(self._resource)["stepId"])
         if not program().applying:
             return step in (None, UNKNOWN)
-        earlier = last_state().find(self._declaration.state_name, IMAGE_TYPE, DYNAMIC + "Image")
-        return isinstance(step, str) and all(each.output("stepId") != step for each in earlier)
+        return isinstance(step, str) and all(each.output("stepId") != step for each in self._earlier_selves())
+
+    def _earlier_selves(self) -> list[StoredResource]:
+        return last_state().find(self._declaration.state_name, IMAGE_TYPE, DYNAMIC + "Image")
 
     async def _make_present(self) -> None:
         declaration, name = self._declaration, await self._wanted
         step_runs = await self._step_runs()
+        if program().applying and not step_runs:
+            await self._warn_if_missing()
         if name is UNKNOWN or (not step_runs and await self._name_in_state() != name):
             return
         values = (await self._resolved).value
@@ -156,6 +160,17 @@ class ImagePush:
             await declaration.source.check(values, self._access, declaration.org, name)
             if step_runs and program().applying and not await self._access.call(partial(self._find, name)):
                 await self._push(values, name)
+
+    async def _warn_if_missing(self) -> None:
+        """After a failed build the state names a missing image, which --target may leave unbuilt."""
+        name = await self._name_in_state()
+        with suppress(CplnError):  # An update that leaves the image out needs no right to it.
+            if name and not await self._access.call(partial(self._find, name)):
+                pulumi.log.warn(
+                    f"org {self._declaration.org} has no image {name}, so a workload that names it cannot "
+                    "start. Run an update that does not leave the image out.",
+                    self._parent,
+                )
 
     async def _push(self, values: Json, name: ImageName) -> None:
         org = self._declaration.org
@@ -190,4 +205,5 @@ class ImagePush:
     async def _prune(self) -> None:
         name, count = await self._wanted, self._declaration.keep_last
         if count and name is not UNKNOWN and self._access.client and await self._step_runs():
-            await prune(self._access, self._declaration.org, name, count, self._parent)
+            earlier = [ImageName.read(each.output("image")) for each in self._earlier_selves()]
+            await prune(self._access, self._declaration.org, name, earlier, count, self._parent)

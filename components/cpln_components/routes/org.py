@@ -14,6 +14,7 @@ from cpln_components.routes.access import Access, access_for
 from cpln_components.routes.api import ApiRoute, always_exists
 from cpln_components.routes.options import Defaults, Tags, Wait, check_waiting
 from cpln_components.routes.removals import removals_in
+from cpln_components.routes.review import refuse_settings_in_review
 from cpln_components.routes.route import OrgRoute
 
 _NO_DEFAULTS = Defaults()
@@ -161,6 +162,8 @@ class Org:
         It depends on kind and type alone, so that no edit moves an object. Each route passes its cron
         workloads on to the API by itself.
         """
+        if always_exists(body):
+            refuse_settings_in_review(body)
         secret_by_api = body["kind"] == "secret" and (self._in_files or body["type"] == "ecr")
         if secret_by_api or KINDS[body["kind"]].api_only or always_exists(body):
             return ApiRoute(self._access)

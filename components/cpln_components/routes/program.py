@@ -15,6 +15,7 @@ from cpln_components.engine.failed_steps import failed_steps
 from cpln_components.engine.last_state import start_reading
 from cpln_components.engine.runs import is_mocked, per_run
 from cpln_components.errors import CplnError
+from cpln_components.routes.review import is_review_environment
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -51,8 +52,12 @@ class Program:
 
     @property
     def stack(self) -> str:
-        """The stack's name in owner tags. The config `cpln:owner` keeps it the same after a rename."""
-        name = pulumi.runtime.get_config("cpln:owner") or f"{pulumi.get_project()}/{pulumi.get_stack()}"
+        """The stack's name in owner tags. The config `cpln:owner` keeps it the same after a rename.
+
+        A review environment ignores that config, which it has from its base.
+        """
+        given = None if is_review_environment() else pulumi.runtime.get_config("cpln:owner")
+        name = given or f"{pulumi.get_project()}/{pulumi.get_stack()}"
         if not re.fullmatch(r"[^:/\s]+/[^:/\s]+", name):
             raise CplnError(f"The config cpln:owner is {name!r}. Write it as PROJECT/STACK.")
         return str(name)
