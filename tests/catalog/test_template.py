@@ -187,6 +187,73 @@ def test_a_secret_in_a_plain_field_or_an_error_is_refused_unquoted(declare, valu
     assert_hidden([CANARY], message)
 
 
+@pytest.fixture
+def with_template(notes, tmp_path):
+    """Gives the notes chart with one more template."""
+
+    def with_template(text):
+        chart = shutil.copytree(notes, tmp_path / "notes")
+        (chart / "templates/more.yaml").write_text(text)
+        return chart
+
+    return with_template
+
+
+URL_ONLY = '{{ if not (hasPrefix "postgres://" .Values.url) }}{{ fail "That is no URL." }}{{ end }}\n'
+URL = f'{LOGIN}, "url": pulumi.Output.secret("postgres://app:{CANARY}@db.example.com/app")'
+IDENTITY = "kind: identity\nname: more\ndescription: "
+DICTIONARY = "kind: secret\nname: more\ntype: dictionary\ndata:\n  key: "
+
+
+@pytest.mark.parametrize("shown", ["(urlParse .Values.url).userinfo", "upper .Values.url"])
+def test_a_part_of_a_secret_is_refused_though_the_chart_checks_another(declare, with_template, shown):
+    chart = with_template(URL_ONLY + IDENTITY + "{{ " + shown + " | quote }}")
+    message = refusal(declare, values=URL, chart=chart)
+    assert "url is a Pulumi secret" in message and "would put it in description" in message
+
+
+def test_a_chart_that_checks_a_secret_may_keep_a_part_of_it_in_a_secret(declare, with_template, warnings):
+    chart = with_template(URL_ONLY + DICTIONARY + "{{ (urlParse .Values.url).userinfo | quote }}")
+    data = declare(values=URL, chart=chart).child("Secret", "more").inputs["data"]
+    assert json.loads(data["value"]) == {"key": f"app:{CANARY}"} and warnings == []
+
+
+def test_an_error_hides_a_secret_in_capitals(declare, with_template):
+    message = refusal(declare, values=URL, chart=with_template("{{ fail (upper .Values.url) }}"))
+    assert "[secret]" in message and CANARY.upper() not in message
+
+
+def test_a_password_that_the_chart_makes_up_on_each_run_is_named(declare, with_template, warnings):
+    declare(chart=with_template(DICTIONARY + "{{ randAlphaNum 24 | quote }}"))
+    (said,) = warnings
+    assert "[random-value] the chart makes up data in notes/templates/more.yaml anew each time" in said
+
+
+def test_a_random_field_that_is_taken_for_a_leak_is_named(declare, with_template):
+    chart = with_template(IDENTITY + "{{ uuidv4 }}")
+    message = refusal(declare, values=f'"auth": {{"password": {SECRET}}}', chart=chart)
+    assert "the chart makes up description in notes/templates/more.yaml" in message
+
+
+@pytest.mark.parametrize(
+    ("pasted", "secret", "is_misread"),
+    [
+        ("{{ .Values.key }}", "first #second", True),
+        ('"{{ .Values.key }}"', r"first\tsecond", True),
+        ("{{ .Values.key | quote }}", "first #second", False),
+        ("{{ .Values.key | quote }}", r"'first\tsecond", False),
+    ],
+)
+def test_a_secret_that_yaml_reads_as_other_text_is_named(
+    declare, with_template, warnings, pasted, secret, is_misread
+):
+    declare(
+        values=f'{LOGIN}, "key": pulumi.Output.secret({secret!r})', chart=with_template(DICTIONARY + pasted)
+    )
+    assert ["[misread-secret] values.key" in each for each in warnings] == ([True] if is_misread else [])
+    assert_hidden(["first"], *warnings)
+
+
 def test_a_secret_that_happens_to_match_a_plain_field_is_no_leak(declare):
     assert container(declare(values='"auth": {"password": pulumi.Output.secret("notes")}'))["name"] == "notes"
 

@@ -24,6 +24,7 @@ Files: TypeAlias = dict[str, bytes]
 """A chart's files, by their path within it."""
 
 _SOURCE = re.compile(rb"# Source: (.+)")
+_RANDOM_FUNCTION = re.compile(rb"\b(rand[A-Z]\w+|gen[A-Z]\w+|uuidv4|shuffle|htpasswd|bcrypt|encryptAES)\b")
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,14 @@ class Release:
 
     def render(self, values: Json) -> list[Entry]:
         """The objects as `cpln helm template` gives them. Each has its template's path as its `file`."""
+        return entries_of(self.output(values))
+
+    def output(self, values: Json) -> bytes:
+        """The YAML that Helm renders."""
         place = {"cpln": {"org": self.org} | ({"gvc": self.gvc} if self.gvc else {})}
         values = merged(merged(values, self.forced), {**place, "global": place, "globals": place})
         arguments = ("template", self.name, str(self.chart.path), "--values", "-")
-        return list(_entries(run_helm(*arguments, given=dump_yaml([values]))))
+        return run_helm(*arguments, given=dump_yaml([values]))
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,11 @@ class Chart:
         """Whether one of its templates has these words."""
         pattern = re.compile(re.escape(text.encode()) + rb"\b")
         return any(pattern.search(content) for name, content in self._files.items() if "templates/" in name)
+
+    @cached_property
+    def may_be_random(self) -> bool:
+        """Whether it or a chart that it depends on names one of Helm's functions that give random text."""
+        return _names_random_function(self._files)
 
     @cached_property
     def _files(self) -> Files:
@@ -110,6 +120,11 @@ def _defaults(files: Files) -> Json:
     return merged(inherited, _mapping(files, "values.yaml"))
 
 
+def _names_random_function(files: Files) -> bool:
+    own = (content for name, content in files.items() if name.startswith("templates/"))
+    return any(map(_RANDOM_FUNCTION.search, own)) or any(map(_names_random_function, _subcharts(files)))
+
+
 def _subcharts(files: Files) -> Iterator[Files]:
     for name, content in files.items():
         if re.fullmatch(r"charts/[^/]+\.tgz", name):
@@ -119,7 +134,8 @@ def _subcharts(files: Files) -> Iterator[Files]:
             yield {path.removeprefix(folder): each for path, each in files.items() if path.startswith(folder)}
 
 
-def _entries(output: bytes) -> Iterator[Entry]:
+def entries_of(output: bytes) -> list[Entry]:
+    """The objects in the YAML that Helm rendered."""
     lines = output.splitlines()
 
     def template_at(line: int | None) -> str:
@@ -132,6 +148,7 @@ def _entries(output: bytes) -> Iterator[Entry]:
     except InvalidManifests as error:
         faults = (f"{template_at(each.line)}: {each.message}" for each in error.findings)
         raise CplnError("\n".join(faults)) from None
+    entries = []
     for document in documents:
         file, data = template_at(document.line_of(())), document.data
         if not isinstance(data, dict) or data.keys() & {"apiVersion", "metadata"}:
@@ -139,4 +156,5 @@ def _entries(output: bytes) -> Iterator[Entry]:
                 f"{file} renders something that is no Control Plane object, such as a Kubernetes resource "
                 "or a hook. `cpln helm` refuses that too. Turn it off in the values."
             )
-        yield Entry(file, document, (), data)
+        entries.append(Entry(file, document, (), data))
+    return entries

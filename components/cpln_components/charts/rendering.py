@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cpln_components.charts import slips, unknown_values
-from cpln_components.charts.chart import Release
+from cpln_components.charts.chart import Release, entries_of
 from cpln_components.charts.helm import find_helm
 from cpln_components.charts.secret_values import refuse_leaks, secrets_in, without_secrets
 from cpln_components.charts.trees import merged
@@ -35,20 +35,29 @@ class Rendering:
 
 def render(release: Release, values: Any, secret_paths: list[Path]) -> Rendering:
     """`values` may hold `UNKNOWN`. No error quotes what is at `secret_paths`."""
-    find_helm()  # so that its absence is not taken for a chart's refusal of a stand-in
+    find_helm()  # Otherwise its absence would be taken for a chart's refusal of a stand-in.
     try:
         if unknown_values.unknown_paths(values):
             return _render_unknown(release, values, secret_paths)
-        return _judged(release, values, secret_paths, release.render(values))
+        return _judged(release, values, secret_paths, release.output(values))
     except CplnError as error:
         raise CplnError(without_secrets(str(error), secrets_in(values, secret_paths))) from None
 
 
-def _judged(release: Release, values: Json, secret_paths: list[Path], entries: list[Entry]) -> Rendering:
+def _judged(release: Release, values: Json, secret_paths: list[Path], output: bytes) -> Rendering:
+    entries, secrets = entries_of(output), secrets_in(values, secret_paths)
     if not entries:
         raise CplnError("its chart renders no object with these values.")
-    checksums = refuse_leaks(release, values, secrets_in(values, secret_paths), entries)
+    random = list(slips.random_fields(release, values, entries))
+    try:
+        checksums = refuse_leaks(release, values, secrets, entries)
+    except CplnError as error:
+        if not random:
+            raise
+        raise CplnError(f"{error} A random field cannot be told from such a one, and {random[0]}.") from None
     warnings = [
+        *random,
+        *slips.misread_secrets(secrets, output, entries),
         *slips.unused_values(release, values, entries),
         *slips.placeholders(release.chart.defaults, values, entries),
     ]
@@ -61,11 +70,11 @@ def _render_unknown(release: Release, values: Any, secret_paths: list[Path]) -> 
     defaults = release.chart.defaults
     first, second = (unknown_values.with_stand_ins(values, defaults, second=each) for each in (False, True))
     try:
-        entries, others = release.render(first), release.render(second)
+        output, others = release.output(first), release.render(second)
     except CplnError as error:
         refusal = without_secrets(str(error), secrets_in(values, secret_paths))
         return replace(_render_names(release, values, secret_paths), refusal=refusal)
-    rendering = _judged(release, first, secret_paths, entries)
+    rendering = _judged(release, first, secret_paths, output)
     return replace(rendering, entries=unknown_values.shared_by(rendering.entries, others))
 
 

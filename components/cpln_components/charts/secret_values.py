@@ -22,6 +22,8 @@ from cpln_components.models.values import Json, Path, dotted
 _CLASSES = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase[6:], string.ascii_uppercase[6:])
 _SHIFTED = str.maketrans("".join(_CLASSES), "".join(each[1:] + each[0] for each in _CLASSES))
 _WORD = re.compile(r"\w+")
+_PIECE = re.compile(r"[A-Za-z0-9]{1,8}")
+_MOST_PARTIAL_DECOYS = 16
 
 
 def secrets_in(values: Any, secret_paths: list[Path]) -> dict[Path, Any]:
@@ -34,15 +36,16 @@ def secrets_in(values: Any, secret_paths: list[Path]) -> dict[Path, Any]:
 
 
 def without_secrets(message: str, secrets: Mapping[Path, Any]) -> str:
-    """For Helm's messages. They may quote a line of a value, or the part that YAML took for a name."""
+    """Cuts the secrets from one of Helm's messages, which may quote a whole value, a line or a word."""
     texts = _texts_of(secrets)
     parts = [part for text in texts for part in _WORD.findall(text)]
     return redacted(redacted(message, texts), parts)
 
 
 def _texts_of(secrets: Mapping[Path, Any]) -> list[str]:
-    """Each secret, and each of its lines."""
-    texts = [str(each) for each in secrets.values() if isinstance(each, str | int | float)]
+    """Each secret and each of its lines, as given and in upper and lower case."""
+    given = [str(each) for each in secrets.values() if isinstance(each, str | int | float)]
+    texts = [form for text in given for form in (text, text.upper(), text.lower())]
     return [*texts, *(line.strip() for text in texts for line in text.splitlines())]
 
 
@@ -56,13 +59,13 @@ def refuse_leaks(
     """
     if not secrets:
         return []
-    fields = _plain_fields_decided(release, values, secrets, entries)
+    decoys = {name: _decoy(secret) for name, secret in secrets.items()}
+    fields = _plain_fields_changed(release, replaced(values, decoys), entries)
     if fields is not None and all(_is_checksum(entries[at], path, secrets) for at, path in fields):
         return [(at, str(path[1])) for at, path in fields]
     checksums = []
-    for name, secret in secrets.items():  # one by one, to name the value
-        fields = _plain_fields_decided(release, values, {name: secret}, entries)
-        for at, path in _plain_fields_holding(secret, entries) if fields is None else fields:
+    for name in secrets:  # They are tried one by one, so that the error can name the value.
+        for at, path in _plain_fields_decided(release, values, name, entries):
             if not _is_checksum(entries[at], path, secrets):
                 raise _leak(name, entries[at], path)
             checksums.append((at, str(path[1])))
@@ -70,11 +73,29 @@ def refuse_leaks(
 
 
 def _plain_fields_decided(
-    release: Release, values: Json, secrets: Mapping[Path, Any], entries: list[Entry]
+    release: Release, values: Json, name: Path, entries: list[Entry]
+) -> Iterator[tuple[int, Path]]:
+    """The plain fields that depend on the secret at `name`.
+
+    A chart may refuse the decoy because it checks a part of the value, such as a URL's scheme. It may still
+    show another part, so the secret is then searched for, and changed piece by piece.
+    """
+    secret = value_at(values, name)
+    fields = _plain_fields_changed(release, replaced(values, {name: _decoy(secret)}), entries)
+    if fields is not None:
+        yield from fields
+        return
+    yield from _plain_fields_holding(secret, entries)
+    for decoy in _partial_decoys(secret) if isinstance(secret, str) else ():
+        yield from _plain_fields_changed(release, replaced(values, {name: decoy}), entries) or ()
+
+
+def _plain_fields_changed(
+    release: Release, values: Json, entries: list[Entry]
 ) -> list[tuple[int, Path]] | None:
-    """None if the chart does not take the decoys."""
+    """The plain fields of `entries` that these values render otherwise, or None if the chart refuses them."""
     try:
-        others = release.render(replaced(values, {path: _decoy(each) for path, each in secrets.items()}))
+        others = release.render(values)
     except CplnError:
         return None
     if len(others) != len(entries):
@@ -100,6 +121,16 @@ def _decoy(secret: Any) -> Any:
         return secret + 2
     shifted = secret.translate(_SHIFTED)
     return shifted if shifted != secret else "x" * len(secret)
+
+
+def _partial_decoys(secret: str) -> Iterator[str]:
+    """Copies of the secret with a few of its pieces changed. Each piece is changed in one of them."""
+    pieces = list(_PIECE.finditer(secret))
+    for first in range(min(len(pieces), _MOST_PARTIAL_DECOYS)):
+        characters = list(secret)
+        for piece in pieces[first::_MOST_PARTIAL_DECOYS]:
+            characters[piece.start() : piece.end()] = piece[0].translate(_SHIFTED)
+        yield "".join(characters)
 
 
 def _may_hold_secrets(entry: Entry, path: Path) -> bool:

@@ -1,11 +1,11 @@
 """Slips in a chart's values that Helm takes in silence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cpln_components.charts.chart import Release
-from cpln_components.charts.trees import leaves, merged, value_at, without
+from cpln_components.charts.trees import differing, leaves, merged, value_at, without
 from cpln_components.errors import CplnError
 from cpln_components.lifecycle.secrets import redacted
 from cpln_components.manifests.entries import Entry
@@ -14,8 +14,11 @@ from cpln_components.models.reading import nearest
 from cpln_components.models.values import Json, Path, dotted
 
 UNUSED_VALUE, PLACEHOLDER_VALUE = "unused-value", "placeholder-value"
+RANDOM_VALUE, MISREAD_SECRET = "random-value", "misread-secret"
+IDS = (UNUSED_VALUE, PLACEHOLDER_VALUE, RANDOM_VALUE, MISREAD_SECRET)
 
 _PLACEHOLDER = re.compile(r"(?<![a-z])(change|replace)[-_ ]?me(?![a-z])", re.IGNORECASE)
+_MEANS_SOMETHING_IN_YAML = re.compile(r"""\s#|\\|''|^[#&'"]""")
 
 
 def unused_values(release: Release, values: Json, entries: list[Entry]) -> Iterator[Fault]:
@@ -58,6 +61,37 @@ def placeholders(defaults: Json, values: Json, entries: list[Entry]) -> Iterator
             )
 
 
+def random_fields(release: Release, values: Json, entries: list[Entry]) -> Iterator[Fault]:
+    """A warning if the same values render something else a second time, as a made-up password does."""
+    if not release.chart.may_be_random:
+        return
+    pairs = zip(entries, release.render(values), strict=False)
+    # Only the top field is named, since a key further down may hold a secret.
+    fields = {
+        f"{dotted(path[:1]) or 'an object'} in {one.file}": None
+        for one, other in pairs
+        for path in differing(one.data, other.data)
+    }
+    if fields:
+        cause = (
+            f"the chart makes up {', '.join(fields)} anew each time, so every update changes that, even if "
+            "it is a password that is in use"
+        )
+        yield warning(RANDOM_VALUE, (), cause, "give the chart a value in its place")
+
+
+def misread_secrets(secrets: Mapping[Path, Any], output: bytes, entries: list[Entry]) -> Iterator[Fault]:
+    """The secrets that the chart pastes into YAML, which reads them as other text, as it does `a #b`."""
+    texts = [value for entry in entries for _, value in leaves(entry.data) if isinstance(value, str)]
+    for path, secret in secrets.items():
+        if not isinstance(secret, str) or not _MEANS_SOMETHING_IN_YAML.search(secret):
+            continue
+        if secret.encode() in output and not any(secret.strip() in text for text in texts):
+            cause = "has a character that means something in YAML, so the chart stores other text"
+            fix = "use a value without quotes, backslashes and `#`, or have the chart pass it through `quote`"
+            yield warning(MISREAD_SECRET, ("values", *path), cause, fix)
+
+
 def _unlisted(values: Json, defaults: Json, at: Path = ()) -> Iterator[Path]:
     for key, value in values.items():
         if key not in defaults:
@@ -74,7 +108,7 @@ def _nearest_value(path: Path, defaults: Json) -> str | None:
     everywhere = sorted(_key_paths(defaults), key=len)
     close = nearest(name, (str(each[-1]) for each in everywhere))
     found = next((dotted(each) for each in everywhere if each[-1] == close), None)
-    return found or nearest(name, map(dotted, everywhere))  # as for "a.b" written as one key
+    return found or nearest(name, map(dotted, everywhere))  # This finds "a.b" written as one key.
 
 
 def _key_paths(value: Any, at: Path = ()) -> Iterator[Path]:

@@ -85,7 +85,7 @@ def _pulled(address: str, version: str | None) -> Path:
             return archive
     try:
         cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:  # so that no other run sees half a file
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:  # No other run must see half a file.
             _pull(address, version, scratch)
             pulled, new_pointer = next(Path(scratch).iterdir()), Path(scratch, "digest")
             archive = pulled.replace(cache / f"{_sha256(pulled.read_bytes())}.tgz")
@@ -106,7 +106,7 @@ def _pull(address: str, version: str | None, folder: str) -> None:
         except HelmFailed as error:
             if not (_LOOPBACK.match(address) and "HTTP response to HTTPS client" in str(error)):
                 raise
-            run_helm(*arguments, "--plain-http")  # as Docker does for a registry on this machine
+            run_helm(*arguments, "--plain-http")  # Docker does the same on this machine.
     except HelmFailed as error:
         raise CplnError(
             f"{address} cannot be pulled. Check the name and the version, and for a private registry run "

@@ -31,11 +31,11 @@ def with_defaults(values: Any, defaults: Json) -> Json:
 
 
 def _stand_in(default: Any, second: bool) -> Any:
-    word = "unknownb" if second else "unknowna"  # valid as a name, a host and a password
+    word = "unknownb" if second else "unknowna"  # It is valid as a name, a host and a password.
     if isinstance(default, bool):
         return second
     if isinstance(default, int | float):
-        return default + 2 if second else default  # a count that must be odd stays so
+        return default + 2 if second else default  # A count that must be odd stays so.
     if isinstance(default, list):
         return [_stand_in(item, second) for item in default] or [word]
     if isinstance(default, dict):

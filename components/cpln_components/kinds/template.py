@@ -62,7 +62,7 @@ class Template(pulumi.ComponentResource):
     """
 
     _noun: ClassVar[str] = "Template"
-    _own_warnings: ClassVar[tuple[str, ...]] = (slips.UNUSED_VALUE, slips.PLACEHOLDER_VALUE)
+    _own_warnings: ClassVar[tuple[str, ...]] = slips.IDS
     """The ids that are waived for the template as a whole, and mean nothing to its objects."""
 
     name: str

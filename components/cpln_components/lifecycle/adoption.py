@@ -36,7 +36,7 @@ def adoption_notice(title: str, manager: Manager | None) -> str:
 
 
 def other_tool_warning(manager: Manager | None) -> str | None:
-    """None for a stack of ours, which reads the owner tag and leaves alone what another has taken."""
+    """The warning that another tool still holds an object. A stack of ours lets go, and needs none."""
     if manager is None or manager.tool not in _STILL_HELD:
         return None
     return _STILL_HELD[manager.tool].format(name=manager.name)
@@ -48,7 +48,7 @@ def release_commands(org: str, secrets: Iterable[str]) -> list[str]:
 
 
 def release_warning(org: str, name: str, secrets: Iterable[str]) -> str:
-    """For a Helm release whose secrets are known to exist."""
+    """The warning about a Helm release whose secrets are known to exist."""
     commands = "".join(f"\n  {command}" for command in release_commands(org, secrets))
     return (
         f"Helm release {name} still lists objects that this program adopts, so `cpln helm uninstall` would "
