@@ -1,6 +1,7 @@
 """`Postgres` and `Redis` under Pulumi's mocks, and what their record refuses."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -118,6 +119,7 @@ def test_a_user_of_the_url_that_is_no_caller_is_named(warnings):
         ('Postgres("db", gvc=shop, highly_available="no")', "plain True or False"),
         ('Postgres("db", gvc=shop, values={"internalAccess": {"type": "same-org"}})', "is set by Postgres"),
         ('Redis("db", gvc=shop, values={"redis": {"persistence": {"enabled": False}}})', "is set by Redis"),
+        ('Redis("db", gvc=shop); Redis("db", gvc=shop)', "is declared twice"),
         ('Redis("db", gvc=shop, allow=["web"])', "Did you mean 'allow_from'?"),
     ],
 )
@@ -155,12 +157,43 @@ def test_the_password_is_made_once():
         (record(given="new"), "first alter it, and then give password_version=2"),
         (record(fixed={"highly_available": "True"}), "highly_available cannot change from False to True"),
         (record(fixed={"major": "19"}), "major cannot change from 18 to 19"),
+        (record(fixed={"major": None}), "major was 18, and is no longer stated"),
     ],
 )
 def test_an_edit_that_the_database_cannot_follow_is_refused(edit, said):
     provider = DatabaseProvider()
     with pytest.raises(CplnError, match=said):
         provider.diff("id", provider.create(record()).outs, edit)
+
+
+def test_going_back_to_an_earlier_password_and_version_is_refused():
+    provider = DatabaseProvider()
+    first = provider.create(record(given="old")).outs
+    second = provider.update("id", first, record(given="new", passwordVersion=2)).outs
+    with pytest.raises(CplnError, match="password_version=3"):
+        provider.diff("id", second, record(given="old"))
+    assert not provider.diff("id", second, record()).changes
+
+
+def test_a_kept_database_takes_no_other_password_than_its_secrets():
+    provider, secret = DatabaseProvider(), "/org/acme/secret/kept"
+    kept = {f"{secret}/-reveal": {"data": {"password": "kept"}}}
+    provider.session = SimpleNamespace(client=SimpleNamespace(find=kept.get))
+    other = record(given="other", adoptFrom=secret)
+    (failure,) = provider.check({}, other).failures
+    assert "has another password. Leave out password=" in failure.reason
+    with pytest.raises(CplnError, match="has another password"):
+        provider.create(other)
+    assert not provider.check({}, record(given=UNKNOWN, adoptFrom=secret)).failures
+    assert not provider.check(record(), other).failures
+    assert provider.create(record(given="kept", adoptFrom=secret)).outs["password"] == "kept"
+
+
+@needs_shared
+def test_a_redis_may_be_larger_than_its_charts_limit_for_autoscaling(monkeypatch):
+    monkeypatch.setenv("CPLN_CATALOG", str(VENDORS))
+    spec = objects(run('Redis("db", gvc=shop, size_gb=200)'))["volumeset", "db-redis-vs"]["spec"]
+    assert (spec["initialCapacity"], spec["autoscaling"]["maxCapacity"]) == (200, 200)
 
 
 def outline(body):

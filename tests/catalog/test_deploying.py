@@ -175,6 +175,10 @@ def test_a_kept_database_comes_back_with_its_password(project):
     )
     data, ids = project.objects()[secret]["data"], project.ids()
     project.stack.destroy()
+    program = (project.folder / "__main__.py").read_text()
+    (project.folder / "__main__.py").write_text(program.replace('"db",', '"db", password="another",'))
+    assert "has another password" in project.up(None, "--skip-preview", fails=True)
+    (project.folder / "__main__.py").write_text(program)
     project.up()
     assert (project.objects()[secret]["data"], project.ids()) == (data, ids)
 

@@ -131,9 +131,9 @@ class Database(Template):
         forced = self._forced_values()
         self.host = f"{self.name}-{self._layout.servers[0]}.{self._home.name}.cpln.local"
         self.port = self._layout.port
+        self.url = f"cpln://secret/{self._secret_name}.url"
         self._record = self._declare_record()
         self.secret = self._declare_secret()
-        self.url = self.secret.key("url")
         return forced
 
     def _forced_values(self) -> Json:
@@ -262,6 +262,15 @@ class Database(Template):
             if entry.data.get("kind") == "volumeset":
                 schedule = value_at(entry.data, ("spec", "snapshots", "schedule")) or _DAILY
                 set_field(entry.data, ("spec", "snapshots"), "schedule", schedule)
+                self._allow_size(entry.data)
+
+    def _allow_size(self, volume_set: Json) -> None:
+        """Raises the chart's default limit for autoscaling to `size_gb`, since a lower one is refused."""
+        limit = value_at(volume_set, ("spec", "autoscaling", "maxCapacity"))
+        is_given = any(path[-1:] == ("maxCapacity",) for path, _ in leaves(self._values.value))
+        holds_data = volume_set["name"] == f"{self.name}-{self._layout.volume_set}"
+        if holds_data and not is_given and isinstance(limit, int) and limit < (self._size_gb or 0):
+            set_field(volume_set, ("spec", "autoscaling"), "maxCapacity", self._size_gb)
 
 
 def set_field(body: Json, path: tuple[str, ...], key: str, value: object) -> None:
