@@ -129,3 +129,14 @@ def test_a_cron_workload_as_a_custom_resource_is_warned_of(convert):
     result = convert(files, "--to", "crd", "--org", "acme")
     assert result.err.count("crashes the operator") == 1 and "name: report" in result.out
     assert "crashes the operator" not in convert(files, "--to", "manifest").err
+
+
+@pytest.mark.parametrize(("project", "folder"), [("infra/Pulumi.yaml", "infra"), ("Pulumi.yaml", ".")])
+def test_secrets_go_to_the_project_that_gets_the_program(convert, monkeypatch, project, folder):
+    Path("infra").mkdir()
+    Path(project).touch()
+    Path("pulumi").write_text("#!/bin/sh\ncat > stored\n")
+    Path("pulumi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
+    result = convert({"a.yaml": SECRET}, "--to=python", "--set-config=dev", "-o", "infra/__main__.py")
+    assert (result.status, list(Path().rglob("stored"))) == (0, [Path(folder, "stored")])

@@ -233,6 +233,8 @@ def test_files_saved_on_windows_give_the_same(convert):
             "yml:24: app 'shop-live': setup_app_templates",
         ),
         ("controlplane.yml", "live-keys", "Live Keys", "yml:23: app 'shop-live': secrets_name = 'Live Keys'"),
+        ("controlplane.yml", ": smtp,", ": 'a: b',", "shared_secret_grants = 'a: b' is not a name"),
+        ("controlplane.yml", "web, mailer]", "w" * 300 + "]", "setup_app_templates[2]: String should have"),
         ("controlplane.yml", "name: mail", "name: post", "mailer.yml:9: {{SHARED_SECRET_MAIL}} has no value"),
         (
             "controlplane.yml",
@@ -263,3 +265,19 @@ def test_it_converts_only_to_python(convert, cli):
 def test_a_manifest_with_the_same_name_is_still_a_manifest(cli):
     Path("controlplane.yml").write_text("kind: group\nname: apps\n")
     assert cli("convert", ".", "--to=manifest").out == "kind: group\nname: apps\n"
+
+
+def test_an_app_whose_name_starts_like_a_reviews_stack_keeps_its_name_and_its_objects(convert):
+    edit("controlplane.yml", "shop-live:", "pr-agency:")
+    convert()
+    assert {"gvc/pr-agency", "secret/database-login"} <= declared("pr-agency").keys()
+
+
+def test_a_project_that_mentions_kind_is_still_a_project(convert):
+    edit("controlplane.yml", "bin/seed", "'bin/seed kind: demo'")
+    assert convert().status == 0
+
+
+def test_the_project_runs_the_program_whatever_its_name(convert):
+    convert("-o", "infra/apps.py")
+    assert yaml.safe_load(Path("infra/Pulumi.yaml").read_text())["main"] == "apps.py"

@@ -80,6 +80,17 @@ def test_which_values_go_to_the_config(export, own_api):
     assert "s3cond" not in program and "secretKey" not in program
 
 
+def test_a_value_that_the_chart_quotes_or_hashes_goes_to_the_config_too(export, own_api):
+    def change(record):
+        record["config"] |= {"db": {"login": "p@ss w/1", "smtp": 'p"2'}, "apiKeys": {"stripe": "hashed-3"}}
+        secret = next(each for each in record["info"]["resources"] if each["kind"] == "secret")
+        secret["template"]["data"] |= {"url": "pg://app:p%40ss+w%2F1@db", "json": json.dumps({"a": 'p"2'})}
+
+    edit_record(own_api, change)
+    keys = set(re.findall('"helm-my-(.*?)"', export("--helm-release my --to python").out))
+    assert keys == {"auth-password", "db-login", "db-smtp", "apiKeys-stripe"}
+
+
 def test_a_chart_of_the_catalog_is_named(export, own_api):
     tag = {"cpln/marketplace-template": "notes"}
     edit_record(own_api, lambda record: record["info"]["resources"][0]["template"]["tags"].update(tag))

@@ -158,6 +158,65 @@ def test_a_release_in_a_state_moves_with_its_objects(export, own_api):
     ]
 
 
+def release(name, provider="cpln", label=None):
+    block = {"mode": "managed", "type": "cpln_helm_release", "name": label or name, "provider": provider}
+    return block | {"instances": [{"attributes": {"name": name}}]}
+
+
+@pytest.mark.parametrize("other", [release("theirs", "cpln.live"), release("my", label="live")])
+def test_a_release_that_may_be_in_another_org_is_not_let_go(export, own_api, other):
+    put_back(own_api, "notes")
+    result = export({"version": 4, "resources": [release("my"), other]}, "--to python --org acme")
+    assert (result.released, "export it with --helm-release my" in result.err) == ([], True)
+
+
+def test_a_release_that_is_exported_in_part_is_a_danger_to_that_part(export, own_api):
+    put_back(own_api, "notes")
+    result = export({"version": 4, "resources": [release("my")]}, "--to python --org acme workload")
+    assert result.released == []
+    assert "Destroying cpln_helm_release.my would still delete workload " in result.err
+
+
+def test_a_release_that_cannot_be_read_does_not_hold_up_the_rest(export, own_api):
+    put_back(own_api, "notes")
+    (record,) = [link for link in own_api.objects() if link.endswith("-v2")]
+    own_api.console("PATCH", record, {"$replace/data": {"encoding": "plain", "payload": "x"}})
+    gvc = {"mode": "managed", "type": "cpln_gvc", "name": "shop", "provider": "cpln"}
+    gvc["instances"] = [{"attributes": {"self_link": "/org/acme/gvc/shop"}}]
+    result = export({"version": 4, "resources": [release("my"), gvc]})
+    assert result.released == ["cpln_gvc.shop"]
+    assert "cpln_helm_release.my stays in the old state: its release cannot be read" in result.err
+
+
+@pytest.mark.parametrize(
+    ("selection", "cause"),
+    [
+        ("--gvc shpo", "no object in GVC shpo of org acme"),
+        ("secret group/deployer", "no group/deployer in org acme"),
+        ("--gvc blog workload/api", "no workload/api in GVC blog"),
+    ],
+)
+def test_a_selection_that_the_state_does_not_hold_is_refused(export, state, selection, cause):
+    result = export(state, f"--to python {selection}")
+    assert (result.status, result.out, cause in result.err) == (1, "", True)
+
+
+def test_an_unfinished_replacement_is_named(export, state):
+    state = only(state, "cpln_group")
+    stack = as_bridged(json.dumps(state))
+    instances, resources = state["resources"][0]["instances"], stack["deployment"]["resources"]
+    instances.append({"deposed": "00000001", "attributes": {"self_link": "/org/acme/group/before"}})
+    resources.append(resources[-1] | {"delete": True})
+    for result in (export(state), export(stack)):
+        assert len(result.released) == 1
+        assert "cpln_group.deployers also holds an object that was replaced" in result.err
+
+
+def test_the_output_never_replaces_the_state(export, state):
+    assert export(state, f"--to manifest --force -o ./{FILE}").status == 2
+    assert json.loads(FILE.read_text()) == state
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_state_as_powershell_saves_it(export, state, encoding):
     saved = json.dumps(state, indent=2).replace("\n", "\r\n").encode(encoding)

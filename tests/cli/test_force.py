@@ -29,6 +29,9 @@ def test_somebodys_program_needs_force(convert, cli):
         lambda text: text + "print()\n",
         lambda text: text.replace("deployers", "admins"),
         lambda text: text.partition("# Written by")[0],
+        lambda text: text.replace("deployers", "de ployers"),
+        lambda text: text.replace("deployers", 'de", "ployers'),
+        lambda text: text.replace("org=org", "org=(org"),
     ],
 )
 def test_our_program_needs_it_once_edited(convert, change):
@@ -56,3 +59,17 @@ def test_our_own_output_is_replaced_even_after_a_formatter(convert):
 def test_an_empty_file_and_the_last_releases_output_are_replaced(convert, earlier):
     PROGRAM.write_text(earlier)
     assert convert().status == 0
+
+
+@pytest.mark.parametrize("more", ["import os", "for x in ():\n    pass", "pulumi.export('a', 1)", "x = ("])
+def test_the_last_releases_output_needs_it_once_it_has_grown(convert, more):
+    earlier = '"""Control Plane objects."""\n\nimport pulumi\nfrom cpln_components import Org\n'
+    PROGRAM.write_text(f"{earlier}{more}\n")
+    assert convert().status == 2
+    PROGRAM.write_text(f"{earlier}config = pulumi.Config()\nOrg.api('acme')\n")
+    assert convert().status == 0
+
+
+def test_yaml_does_not_replace_somebodys_program_either(convert):
+    PROGRAM.write_text("import pulumi\n")
+    assert (convert("--to=manifest").status, PROGRAM.read_text()) == (2, "import pulumi\n")

@@ -90,6 +90,22 @@ def test_an_org_that_opentofu_made(box, tmp_path, source):
     assert "Terraform" not in stack.preview("--expect-no-changes").output
 
 
+def test_opentofu_takes_the_commands_for_odd_keys_from_a_shell(box, tmp_path):
+    old = old_project(box, tmp_path, terraform.tofu())
+    state = json.loads(old_owners.put_back(box.api, "shop"))
+    (group,) = [each for each in state["resources"] if each["type"] == "cpln_group"]
+    keys = ["it's $HOME `id` *!", 'a\\"b', "${x} $${y} %{z}", "two\nlines\t", "é\u00a0😀", "", "0"]
+    group["module"] = 'module.équipe["a b"].module.inner[0]'
+    group["instances"] = [group["instances"][0] | {"index_key": key, "status": "tainted"} for key in keys]
+    text = json.dumps(state | {"resources": [group]})
+    (old.folder / "terraform.tfstate").write_text(text)
+
+    done = box.run(*CLI, "export", "--from-state=-", "--to=python", input=text)
+    old.run("\n".join(["set -e", *printed_commands(done.stderr)]))
+
+    assert json.loads(old.run("tofu state pull"))["resources"] == []
+
+
 @pytest.mark.parametrize("source", RECORDED_AND_LIVE)
 def test_a_release_that_cpln_helm_installed(box, tmp_path, source):
     old = old_project(box, tmp_path, tools.helm())

@@ -80,7 +80,7 @@ def convert(
             from cpln_components.codegen.program import as_program
 
             written = as_program(objects, org=org, reveal=reveal)
-            settle_secrets(written, set_config, progress)
+            settle_secrets(written, set_config, output, progress)
         elif to is Target.CRD:
             written = as_custom_resources(objects, org=org, namespace=namespace)
         else:

@@ -31,12 +31,13 @@ def convert_flow(
     project = read_project(file, org=org, allow_unknown=allow_unknown)
     written, stacks = convert_project(project, reveal=reveal)
     if set_config is not None:
-        _store_secrets(stacks, set_config)
+        _store_secrets(stacks, set_config, output)
     holds_secrets = any(item.secret_paths for objects in project.templates.values() for item in objects)
     deliver(written, output, private=reveal and holds_secrets)
     if output:
         name = re.sub(r"[^-\w.]", "-", file.resolve().parent.parent.name, flags=re.ASCII) or "apps"
-        _write_if_new(output.with_name("Pulumi.yaml"), {"name": name, "runtime": "python"})
+        main = {} if output.name == "__main__.py" else {"main": output.name}
+        _write_if_new(output.with_name("Pulumi.yaml"), {"name": name, "runtime": "python", **main})
         for stack in stacks:
             _write_if_new(_stack_file(output, stack), {"config": stack.config})
     typer.echo("In the program's folder, make a stack for each app:", err=True)
@@ -51,13 +52,13 @@ def convert_flow(
         typer.echo("To store the templates' secret values, run this again with --set-config STACK.", err=True)
 
 
-def _store_secrets(stacks: list[Stack], name: str) -> None:
+def _store_secrets(stacks: list[Stack], name: str, output: Path | None) -> None:
     chosen = next((stack for stack in stacks if stack.name == name.rpartition("/")[2]), None)
     if chosen is None:
         names = ", ".join(stack.name for stack in stacks)
         raise typer.BadParameter(f"name the stack of one app: {names}", param_hint="--set-config")
     with working() as progress:
-        stack_config.store(chosen.secrets, name, progress)
+        stack_config.store(chosen.secrets, name, output, progress)
     chosen.secrets = []
 
 

@@ -94,6 +94,8 @@ def export(
     if helm_release and (from_state or gvc or only or exclude):
         message = "it takes whole releases, so give no --from-state, --gvc, --exclude or KIND with it"
         raise typer.BadParameter(message, param_hint="--helm-release")
+    if from_state and output and from_state.resolve() == output.resolve():
+        raise typer.BadParameter("that is the state itself; give another file", param_hint="--output")
     check_replaceable(output, to, force)
     state = read_state(from_state) if from_state else None
     org = _the_org(org, state)
@@ -111,7 +113,7 @@ def export(
             from cpln_components.codegen.program import as_program
 
             written = as_program(objects, org=org, reveal=reveal, adopt=True, additions=live.additions)
-            settle_secrets(written, set_config, progress, live_in=org)
+            settle_secrets(written, set_config, output, progress, live_in=org)
         elif to is Target.CRD:
             written = left_out(reasons, as_custom_resources(objects, org=org, namespace=namespace))
         else:

@@ -87,7 +87,9 @@ def check_replaceable(output: Path | None, to: Target, force: bool) -> None:
     """Stops before any work if the output would replace somebody's own program."""
     from cpln_components.codegen.stamp import is_ours
 
-    if output is None or to is not Target.PYTHON or force or not output.exists():
+    if output is None or force or not output.exists():
+        return
+    if to is not Target.PYTHON and output.suffix != ".py":
         return
     try:
         program = output.read_text(encoding="utf-8-sig", errors="replace")
@@ -103,7 +105,12 @@ def check_replaceable(output: Path | None, to: Target, force: bool) -> None:
 
 
 def settle_secrets(
-    written: "Written", stack: str | None, progress: Callable[[str], None], *, live_in: str | None = None
+    written: "Written",
+    stack: str | None,
+    output: Path | None,
+    progress: Callable[[str], None],
+    *,
+    live_in: str | None = None,
 ) -> None:
     """Stores a program's secret values in the stack's config or, without a stack, says how to."""
     from cpln_components.codegen import stack_config
@@ -112,7 +119,7 @@ def settle_secrets(
     if stack is None:
         written.notes += what_to_set(written.settings, live_in=live_in)
     else:
-        stack_config.store(written.settings, stack, progress)
+        stack_config.store(written.settings, stack, output, progress)
 
 
 @contextmanager

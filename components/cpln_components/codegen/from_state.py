@@ -53,6 +53,7 @@ class StateExport:
         self._client, self._org, self._state, self._progress = client, org, state, progress
         self._selection = selection
         self._held = [self._resolved(entry) for entry in state.entries]
+        self._check_selection()
         chosen = {link: None for each in self._held for link in each.links if selection.covers(link)}
         self._live = find_all(client, org, list(chosen), progress)
         self._whole = {link for each in self._held if not each.entry.is_part for link in each.links}
@@ -82,6 +83,12 @@ class StateExport:
         notes = [note for each in going for note in self._remarks(each)]
         notes += [f"{address} stays in the old state: {why}." for address, why in reasons.items() if why]
         notes += self._obstacles(going)
+        notes += self._split_releases(going, left_out)
+        notes += [
+            f"{ascii(address)[1:-1]} also holds an object that was replaced and is not deleted yet. That one "
+            "is not exported. Finish the replacement in the old project first."
+            for address in self._state.replaced
+        ]
         if not going:
             return notes
         commands = [each.entry.command for each in going]
@@ -100,8 +107,9 @@ class StateExport:
         return revisions_in(self._client, self._org)
 
     def _resolved(self, entry: StateEntry) -> _Held:
-        if entry.org is None and len(self._state.orgs) > 1:
-            return _Held(entry, stays="the state has several orgs, and does not say which is its")
+        if self._state.is_org_in_doubt(entry):
+            other_way = f"; export it with --helm-release {entry.release}" if entry.release else ""
+            return _Held(entry, stays=f"the state may span several orgs, and names none for it{other_way}")
         if entry.org not in (None, self._org):
             return _Held(entry, stays=f"it is in org {entry.org}")
         if entry.link:
@@ -110,8 +118,21 @@ class StateExport:
             return _Held(entry, stays="this version cannot tell which object it is")
         if entry.release not in self._revisions:
             return _Held(entry, stays=f"the token sees no Helm release {entry.release}")
-        release = deployed_release(self._client, self._org, entry.release, self._revisions)
+        try:
+            release = deployed_release(self._client, self._org, entry.release, self._revisions)
+        except CplnError as error:
+            return _Held(entry, stays=f"its release cannot be read. {str(error).removesuffix('.')}")
         return _Held(entry, links_in(release), release)
+
+    def _check_selection(self) -> None:
+        """A mistyped name would otherwise give a program without the object, and no error."""
+        gvc = self._selection.gvc
+        links = [link for each in self._held for link in each.links]
+        parts = {str(each): Selection(gvc, [each]) for each in self._selection.only}
+        for text, part in (parts or ({"object": Selection(gvc)} if gvc else {})).items():
+            if not any(map(part.covers, links)):
+                where = f"GVC {gvc} of org {self._org}" if gvc else f"org {self._org}"
+                raise CplnError(f"The state holds no {text} in {where}. Check the name.")
 
     def _check_ids(self) -> None:
         """Another id means that the name has gone to another object, which may be somebody else's."""
@@ -169,15 +190,23 @@ class StateExport:
         addresses = {each.entry.address for each in going}
         gvcs = {link.gvc for each in going for link in each.links}
         for each in self._held:
-            link = each.entry.link
             if each.entry.address in addresses:
                 for other in sorted(self._state.dependants.get(each.entry.address, set()) - addresses):
                     yield (
                         f"{ascii(other)[1:-1]} depends on {each.entry.address}, so Pulumi refuses to take "
                         "that out. First deploy the old program without this dependency."
                     )
-            elif each.links and link and link.kind == "gvc" and link.name in gvcs:
-                yield f"Destroying {each.entry.address} would still delete all that is in GVC {link.name}."
+            else:
+                for gvc in (link.name for link in each.links if link.kind == "gvc" and link.name in gvcs):
+                    yield f"Destroying {each.entry.address} would still delete all that is in GVC {gvc}."
+
+    def _split_releases(self, going: list[_Held], left_out: Collection[Link]) -> Iterator[str]:
+        """A release is let go only as a whole, so one that stays keeps its hold on what is exported of it."""
+        for each in self._held:
+            written = [link for link in each.links if link in self._live and link not in left_out]
+            if each.release and written and each not in going:
+                names = ", ".join(f"{link.kind} {link.name}" for link in written)
+                yield f"Destroying {each.entry.address} would still delete {names}. Export all of it instead."
 
 
 def _domain_route(entry: StateEntry, route: Json, context: Context) -> Brackets:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from urllib.parse import unquote_plus
 
 from cpln_components.charts.trees import leaves, replaced, value_at, without
 from cpln_components.client import Client
@@ -24,6 +25,7 @@ from cpln_components.models.links import Link, parse_link
 from cpln_components.models.values import Json, Path, dotted
 
 _MAY_NAME_A_CREDENTIAL = re.compile(r"(?i)pass|pwd?$|secret|token|key|credential|auth|salt|dsn|cert")
+_HOLDS_CREDENTIALS = re.compile(r"(?i)(secret|password|token|credential|api_?key)s$")
 _WRAPPERS = ("value", "data", "content")
 """Keys that say nothing of what they hold, as in `password.value`."""
 
@@ -146,8 +148,9 @@ def _values(release: HelmRelease, context: Context) -> Any:
 
 
 def _secret_texts(secret: Json) -> Iterator[str]:
+    """Its values, also as they were before a chart encoded them or quoted them in a URL or in JSON."""
     for _, leaf in leaves(secret.get("data")):
-        yield str(leaf)
+        yield from (str(leaf), unquote_plus(str(leaf)), re.sub(r"\\(.)", r"\1", str(leaf)))
         with suppress(ValueError):
             yield base64.b64decode(str(leaf), validate=True).decode()
 
@@ -163,6 +166,9 @@ def _may_be_secret(path: Path, value: object, hidden: str, shown: str) -> bool:
     text = str(value).strip()
     key = next((step for step in reversed(path) if isinstance(step, str) and step not in _WRAPPERS), "")
     is_named_so = _MAY_NAME_A_CREDENTIAL.search(key) and not key.lower().endswith("name")
+    is_among_them = any(_HOLDS_CREDENTIALS.search(str(step)) for step in path[:-1])
+    if is_among_them and isinstance(value, str) and text not in shown:
+        return True
     if is_named_so or matches(CREDENTIAL_VALUE, text):
         return text not in shown or text in hidden
     return (

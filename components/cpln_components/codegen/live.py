@@ -40,6 +40,9 @@ class Selector(NamedTuple):
             raise ValueError(f"{text!r} is not KIND or KIND/NAME; give a GVC with --gvc")
         return cls(KINDS[kind], name or None)
 
+    def __str__(self) -> str:
+        return f"{self.kind.name}/{self.name}" if self.name else self.kind.name
+
     def covers(self, link: Link) -> bool:
         return link.kind == self.kind.name and self.name in (None, link.name)
 

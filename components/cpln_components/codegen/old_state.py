@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cpln_components.errors import CplnError
 from cpln_components.models.kinds import KINDS
@@ -66,10 +66,18 @@ class OldState:
     """In an order in which they can be taken out."""
     dependants: dict[str, set[str]] = field(default_factory=dict)
     """Pulumi only: for each URN, those that depend on it. Pulumi takes nothing out from under them."""
+    replaced: list[str] = field(default_factory=list)
+    """The addresses that still hold an object which was replaced, and which the tool has yet to delete."""
 
     @property
     def orgs(self) -> list[str]:
         return sorted({entry.org for entry in self.entries if entry.org})
+
+    def is_org_in_doubt(self, entry: StateEntry) -> bool:
+        """Each provider may have another org, and two releases of one name cannot be in the same."""
+        if entry.release and sum((e.release, e.org) == (entry.release, entry.org) for e in self.entries) > 1:
+            return True
+        return entry.org is None and (len(self.orgs) > 1 or len({e.provider for e in self.entries}) > 1)
 
 
 def read_state(path: Path) -> OldState:
@@ -111,18 +119,24 @@ def _recognised(data: Json, file: str) -> OldState:
     return _terraform(list(_stored_instances(data["resources"])))
 
 
-_Instance = tuple[str, str, str, Json]
-"""A Terraform resource's address, type, provider and attributes."""
+class _Instance(NamedTuple):
+    address: str
+    type: str
+    provider: str
+    attributes: Json
+    is_deposed: bool
+    """Whether it was replaced. It then shares its successor's address."""
 
 
 def _terraform(instances: list[_Instance]) -> OldState:
-    is_tofu = any("registry.opentofu.org/" in provider for _, _, provider, _ in instances)
+    is_tofu = any("registry.opentofu.org/" in each.provider for each in instances)
     program, tool = ("tofu", "OpenTofu") if is_tofu else ("terraform", "Terraform")
     entries = [
         _entry(address, type_.removeprefix("cpln_"), provider, attributes, [program, "state", "rm"])
-        for address, type_, provider, attributes in instances
+        for address, type_, provider, attributes, is_deposed in instances
+        if not is_deposed
     ]
-    return OldState(tool, entries)
+    return OldState(tool, entries, replaced=[each.address for each in instances if each.is_deposed])
 
 
 def _is_managed(resource: Json) -> bool:
@@ -133,16 +147,17 @@ def _stored_instances(resources: list[Json]) -> Iterator[_Instance]:
     for resource in filter(_is_managed, resources):
         block = ".".join(filter(None, [resource.get("module"), resource["type"], resource["name"]]))
         for instance in resource["instances"]:
-            if "deposed" not in instance:  # an object that was replaced, and shares its successor's address
-                address = block + _index(instance.get("index_key"))
-                yield address, resource["type"], resource["provider"], instance["attributes"]
+            address, is_deposed = block + _index(instance.get("index_key")), "deposed" in instance
+            yield _Instance(
+                address, resource["type"], resource["provider"], instance["attributes"], is_deposed
+            )
 
 
 def _shown_instances(module: Json) -> Iterator[_Instance]:
     """From the form that `terraform show -json` prints."""
     for resource in filter(_is_managed, module.get("resources", ())):
-        if "deposed_key" not in resource:
-            yield resource["address"], resource["type"], resource["provider_name"], resource["values"]
+        address, is_deposed = resource["address"], "deposed_key" in resource
+        yield _Instance(address, resource["type"], resource["provider_name"], resource["values"], is_deposed)
     for child in module.get("child_modules", ()):
         yield from _shown_instances(child)
 
@@ -157,13 +172,17 @@ def _index(key: str | int | None) -> str:
 
 def _pulumi(resources: list[Json]) -> OldState:
     """A stack lists each resource after those that it depends on, so they are taken out from the last."""
-    entries, dependants = [], defaultdict(set)
+    entries, dependants, replaced = [], defaultdict(set), []
     for resource in reversed(resources):
         needs = [*(resource.get("dependencies") or ()), resource.get("parent"), resource.get("deletedWith")]
         for needed in filter(None, needs):
             dependants[needed].add(resource["urn"])
         bridged = _BRIDGED_TYPE.fullmatch(resource["type"])
-        if bridged and not resource.get("external") and not resource.get("delete"):
+        if not bridged or resource.get("external"):
+            continue
+        if resource.get("delete"):
+            replaced.append(resource["urn"])
+        else:
             command = ["pulumi", "state", "delete", "--yes"]
             if resource.get("protect"):
                 command.append("--force")
@@ -171,7 +190,7 @@ def _pulumi(resources: list[Json]) -> OldState:
             entries.append(
                 _entry(resource["urn"], bridged[1], resource.get("provider", ""), attributes, command)
             )
-    return OldState("Pulumi", entries, dict(dependants))
+    return OldState("Pulumi", entries, dict(dependants), replaced)
 
 
 def _entry(address: str, type_: str, provider: str, attributes: Json, command: list[str]) -> StateEntry:

@@ -21,9 +21,11 @@ that match their declarations are then adopted, and kept when the stack is destr
 _APP = """\
 app = config.require("app")
 # A review environment, the stack pr-12, runs as APP-12 with another stack's config.
-is_review = pulumi.get_stack().startswith("pr-")
+prefix, _, number = pulumi.get_stack().partition("-")
+is_review = prefix == "pr" and number.isdecimal()
 if is_review:
-    app += pulumi.get_stack().removeprefix("pr")"""
+    app += f"-{number}"\
+"""
 _OWNED = """\
 # Of the objects that the apps of an org share, those that this stack declares.
 owned = [] if is_review else config.get_object("owns") or []"""
@@ -57,7 +59,7 @@ def convert_project(project: Project, *, reveal: bool) -> tuple[Written, list[St
         _ABOUT,
         "\n".join(source),
         {project.made_up[name]: name for name in variables},
-        ["adopt", "is_review", "owned", "templates"],
+        ["adopt", "is_review", "number", "owned", "prefix", "templates"],
         {"adopt": Code("adopt")},
     )
     written = as_program(ownership.objects, org=project.made_up["org_name"], reveal=reveal, opening=opening)

@@ -1,5 +1,6 @@
 """`controlplane.yml`: the apps of a control-plane-flow project."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,8 +25,11 @@ _OLD_KEYS = {
 }
 _FOR_ALL_APPS = ("allow_app_override_by_env", "allow_org_override_by_env")
 _HAS_KIND = re.compile(rb"""(?m)^[^#\n]*\bkind["']?:""")
+_HAS_APPS = re.compile(rb"(?m)^apps:")
 
-_Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f\x7f]*$")]
+_Line = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")
+]
 
 
 class SharedSecret(BaseModel):
@@ -67,7 +71,10 @@ def settings_file(path: str) -> Path | None:
     """The project's `controlplane.yml`, if the path is that file or its folder, and it is no manifest."""
     given = Path(path)
     file = given if given.name == FILE_NAME else given / FILE_NAME
-    return file if file.is_file() and not _HAS_KIND.search(read_file(str(file))) else None
+    if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file can raise
+        return None
+    content = read_file(str(file))
+    return file if _HAS_APPS.search(content) or not _HAS_KIND.search(content) else None
 
 
 def read_apps(file: Path) -> tuple[list[App], list[FileFinding]]:
@@ -107,11 +114,10 @@ def _app(name: str, settings: Json | None) -> tuple[App | None, list[tuple[tuple
         "secrets_name": app.secrets_name,
         "secrets_policy_name": app.secrets_policy_name,
     }
-    wrong = {key: value for key, value in names.items() if value and not is_object_name(value)}
+    shared = [("shared_secret_grants", each.secret_name) for each in app.shared_secret_grants or ()]
+    wrong = [(key, value) for key, value in [*names.items(), *shared] if value and not is_object_name(value)]
     if wrong:
-        return None, [
-            ((key,), f"{key} = {value!r} is not a name; {NAME.fix}") for key, value in wrong.items()
-        ]
+        return None, [((key,), f"{key} = {value!r} is not a name; {NAME.fix}") for key, value in wrong]
     return app, []
 
 
