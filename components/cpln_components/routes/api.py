@@ -85,6 +85,12 @@ class ApiRoute(OrgRoute):
         async def output(name: str) -> Any:
             return plain(await value_of(vars(resource)[name])) or UNKNOWN
 
+        async def revision() -> Any:
+            found = await output("revision")
+            if found is UNKNOWN and earlier and not program().applying:
+                return _foreseen_revision(earlier, (await declaration.resolved).value)
+            return found
+
         async def amend(fields: Json) -> None:
             def change(live: Json) -> Json:
                 return {
@@ -98,7 +104,7 @@ class ApiRoute(OrgRoute):
         return Registration(
             resource,
             accepted=program().task(output("observed")),
-            revision=lambda: output("revision"),
+            revision=revision,
             in_state=lambda: output("object"),
             amend=amend,
         )
@@ -115,6 +121,18 @@ class ApiRoute(OrgRoute):
         if earlier and declaration.shared:
             inputs["spared"] = sorted(earlier.desired.parts.keys() & added_parts(declaration)) or None
         return dict(as_input(inputs, secret_properties(declaration.kind.name)))
+
+
+def _foreseen_revision(earlier: EarlierObject, secret: Json) -> Any:
+    """The revision of a secret that a preview would update. An edit of only its labels keeps the old one.
+
+    If the program edits nothing, the update undoes what a refresh found, and that may be the data.
+    """
+    new, stored = body_properties(secret), earlier.stored
+    edited = {key for key in new["object"] | earlier.body if new["object"].get(key) != earlier.body.get(key)}
+    if edited and edited <= {"tags", "description"} and new.get("data") == stored.output("data"):
+        return stored.output("revision") or UNKNOWN
+    return UNKNOWN
 
 
 def always_exists(body: Json) -> bool:

@@ -49,7 +49,7 @@ async def _value_changes(secret: Declaration, earlier: EarlierObject, registrati
     revision = await registration.revision()
     if earlier.route != "api":
         return bool(revision != earlier.annotations.get(REVISION))
-    # A preview knows the next revision of no secret that it updates, even if only a tag changes.
+    # A preview may not know the next revision even though the data stays, as when only `keep` changes.
     data = body_properties((await secret.resolved).value)["data"]
     return bool(revision != earlier.stored.output("revision") and data != earlier.stored.output("data"))
 
