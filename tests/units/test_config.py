@@ -21,6 +21,7 @@ STACK = """\
 config:
   shop:overridden: stack
   unprefixed: text
+  shop:config:old: form
   shop:version: 1.10
   shop:whole: 2.0
   shop:padded: 007
@@ -44,6 +45,7 @@ EXPECTED = {
     "shop:limits": {"memory": 4},
     "aws:region": "eu-west-1",
     "shop:unprefixed": "text",
+    "shop:old": "form",
     "shop:version": "1.1",
     "shop:whole": "2",
     "shop:padded": "7",

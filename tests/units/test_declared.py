@@ -1,6 +1,7 @@
 """`declared` gives a program's objects as models, with no engine and no network."""
 
 import asyncio
+import os
 import socket
 import sys
 import textwrap
@@ -188,6 +189,60 @@ def test_each_call_imports_the_programs_modules_anew_and_leaves_no_trace(write):
     assert "parts" not in sys.modules
 
 
+def test_a_module_that_the_test_imported_from_another_project_is_not_used(write, monkeypatch):
+    program = 'from shop_settings import TAG\nWorkload("web", gvc=shop, image=f"web:{TAG}")'
+    first, second = (write(program, {"shop_settings.py": f"TAG = {n}"}, folder=f"p{n}") for n in (1, 2))
+    monkeypatch.syspath_prepend(first)
+    imported = __import__("shop_settings")
+    assert [image_of(declared(each)) for each in (second, first)] == ["web:2", "web:1"]
+    assert sys.modules.pop("shop_settings") is imported
+
+
+def test_a_shared_module_is_imported_for_each_stack_and_an_installed_one_once(write, monkeypatch):
+    files = {
+        "../shared/shop_common.py": "import pulumi\nSTACK = pulumi.get_stack()",
+        "../installed/shop_library.py": "",
+        "../installed/shop_library-1.dist-info/METADATA": "",
+        "../shared/pulumi_shop/__init__.py": "",
+        "../shared/pulumi_shop/pulumi-plugin.json": "{}",
+    }
+    program = """
+        import pulumi_shop, shop_common, shop_library
+        Workload("web", gvc=shop, image=f"web:{shop_common.STACK}")
+    """
+    folder = write(program, files)
+    for name in ("shared", "installed"):
+        monkeypatch.syspath_prepend(folder.parent / name)
+    assert [image_of(declared(folder, stack=each)) for each in ("dev", "prod")] == ["web:dev", "web:prod"]
+    assert sys.modules.pop("shop_library", None) and sys.modules.pop("pulumi_shop", None)
+
+
+def test_a_variable_that_the_program_sets_does_not_outlast_it(write):
+    declared(write('import os\nos.environ["SHOP_STAGE"] = "prod"'))
+    assert "SHOP_STAGE" not in os.environ
+
+
+def test_another_providers_function_returns_nothing(write):
+    program = 'assert not pulumi.runtime.invoke("aws:index/getRegion:getRegion", {}).value\n'
+    assert image_of(declared(write(program + WEB))) == "web:1"
+
+
+def test_a_program_may_end_early_with_success(write):
+    assert image_of(declared(write(WEB + "raise SystemExit(0)"))) == "web:1"
+
+
+def test_no_event_loop_is_left_open(write, monkeypatch):
+    made, new_loop = [], asyncio.DefaultEventLoopPolicy.new_event_loop
+
+    def noting(policy):
+        made.append(new_loop(policy))
+        return made[-1]
+
+    monkeypatch.setattr(asyncio.DefaultEventLoopPolicy, "new_event_loop", noting)
+    declared(write(WEB))
+    assert made and all(loop.is_closed() for loop in made)
+
+
 def test_it_can_be_called_from_a_coroutine(write):
     async def test():
         return declared(write(WEB))
@@ -216,6 +271,7 @@ def test_the_program_is_where_main_says_and_knows_its_project_and_stack(write):
     [
         ('Workload("web", gvc=shop, image="web:1", cpu="lots")', CplnError, r"__main__.py:7: .*cpu"),
         ('Workload("web", gvc=shop, image="w:1", cpu=pulumi.Output.from_input("lots"))', CplnError, "cpu"),
+        ('raise SystemExit("no region")', CplnError, r"__main__.py ended with sys.exit\('no region'\)"),
         ('config.require("absent")', pulumi.ConfigMissingError, "shop:absent"),
         (WEB + "web.endpoint.apply(lambda _: 1 / 0)", ZeroDivisionError, "division"),
     ],
@@ -239,6 +295,7 @@ def test_what_would_stop_a_preview_is_raised_and_the_next_call_works(write, capl
         ({"Pulumi.prod.yaml": ""}, lambda folder: declared(folder, stack="prdo"), "Did you mean 'prod'"),
         ({"Pulumi.dev.yaml": "config: [a]"}, declared, "Pulumi.dev.yaml: config must map keys"),
         ({"Pulumi.dev.yaml": "config: {a"}, declared, "Pulumi.dev.yaml:.* not valid YAML"),
+        ({"Pulumi.yaml": "name: a\nconfig: {limits: {cpu: 1}}"}, declared, "limits. Put it under `value:`"),
         ({"Pulumi.yaml": "runtime: python"}, declared, "does not name the project"),
         ({"Pulumi.yaml": "name: a\nmain: src"}, declared, "There is no program at"),
     ],

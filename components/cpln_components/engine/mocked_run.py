@@ -21,8 +21,8 @@ class EchoingMocks(pulumi.runtime.Mocks):
     def new_resource(self, args: pulumi.runtime.MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
         return args.resource_id or f"{args.name}-id", args.inputs
 
-    def call(self, args: pulumi.runtime.MockCallArgs) -> tuple[dict[str, Any], None]:
-        return {}, None
+    def call(self, args: pulumi.runtime.MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+        return {}, []
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,16 @@ class MockedRun:
             asyncio.get_running_loop()
         except RuntimeError:
             pass
-        else:  # the test is a coroutine, and a thread has room for one running loop
+        else:  # The test is a coroutine, and a thread has room for one running loop.
             with ThreadPoolExecutor(1) as thread:
                 return thread.submit(self.run, program, result).result()
         # With a factory, the runner leaves the thread's own loop alone. Other tests with mocks use that one.
-        with _settings_put_back(), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        with (
+            _settings_put_back(),
+            _threads_with_loops() as threads,
+            asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner,
+        ):
+            runner.get_loop().set_default_executor(threads)
             # A failure reaches every task that waited for it. It is raised once, and not logged for each.
             runner.get_loop().set_exception_handler(lambda loop, context: None)
             return runner.run(self._run(program, result), context=contextvars.Context())
@@ -63,6 +68,27 @@ class MockedRun:
         pulumi.runtime.set_all_config(self.config, [])
         await run_in_stack(program)
         return await result()
+
+
+@contextmanager
+def _threads_with_loops() -> Iterator[ThreadPoolExecutor]:
+    """A pool whose threads each have an event loop, which is closed at the end.
+
+    The mocks would otherwise make a loop in each thread that calls them, and never close it.
+    """
+    loops: list[asyncio.AbstractEventLoop] = []
+
+    def give_a_loop() -> None:
+        loop = asyncio.new_event_loop()
+        loops.append(loop)
+        asyncio.set_event_loop(loop)
+
+    try:
+        with ThreadPoolExecutor(initializer=give_a_loop) as threads:
+            yield threads
+    finally:
+        for loop in loops:
+            loop.close()
 
 
 @contextmanager

@@ -30,7 +30,7 @@ class DeclaredObjects(dict[str, Resource]):
 
 
 def _check_kind(kind: object) -> None:
-    """The class `Workload` in place of its model would match nothing, and a test of "none is" would pass."""
+    """Refuses what is not a model. The class `Workload` would match nothing, so a test could pass idly."""
     if not (isinstance(kind, type) and issubclass(kind, Resource)):
         given = getattr(kind, "__name__", kind)
         raise CplnError(f"{given!r} is not the model of an object. Give one such as models.Workload.")

@@ -14,6 +14,7 @@ from cpln_components.models.values import Json
 from cpln_components.routes import placeholders
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+_DECLARATION_KEYS = {"type", "description", "items", "default", "value", "secret"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Project:
     def _project_values(self) -> Json:
         values = {}
         for key, entry in _config_of(self.settings, self.file).items():
+            if isinstance(entry, dict) and not entry.keys() <= _DECLARATION_KEYS:
+                raise CplnError(
+                    f"{self.file}: Pulumi refuses a mapping as the config {key}. Put it under `value:`."
+                )
             value = entry.get("value", entry.get("default")) if isinstance(entry, dict) else entry
             values[self._full(key)] = value
         return values
@@ -80,7 +85,8 @@ class Project:
         return files.get(stack)
 
     def _full(self, key: str) -> str:
-        return key if ":" in key else f"{self.name}:{key}"
+        """A key as the program sees it. Pulumi still reads the old form, `shop:config:key`."""
+        return key.replace(":config:", ":") if ":" in key else f"{self.name}:{key}"
 
 
 def _settings(file: Path) -> Json:
@@ -98,8 +104,8 @@ def _config_of(settings: Json, file: Path) -> Json:
 
 
 def _as_passed(value: Any) -> Any:
-    """A secret is never decrypted, so a test needs no passphrase and can print no real secret."""
-    if isinstance(value, float) and value.is_integer():  # Pulumi passes 2.0 as 2
+    """A file's value as the program gets it. A secret is never decrypted, so no test can print one."""
+    if isinstance(value, float) and value.is_integer():  # Pulumi passes 2.0 as 2.
         return int(value)
     if isinstance(value, list):
         return [_as_passed(each) for each in value]

@@ -44,7 +44,11 @@ def declared(
     values = project.config(stack, config)
 
     def program() -> None:
-        runpy.run_path(str(file), run_name="__main__")
+        try:
+            runpy.run_path(str(file), run_name="__main__")
+        except SystemExit as ended:
+            if ended.code not in (0, None):
+                raise CplnError(f"{file} ended with sys.exit({ended.code!r}).") from ended
 
     with as_a_new_process(file.parent):
         run = MockedRun(project.name, stack, str(project.folder), values, mocks or EchoingMocks())
@@ -52,7 +56,7 @@ def declared(
 
 
 async def _objects() -> DeclaredObjects:
-    """A member, binding or route shows in the object that it is added to, even one owned elsewhere."""
+    """The run's objects. A member, binding or route shows in its object, even one owned elsewhere."""
     bodies: dict[str, Json] = {}
     for each in [*declarations().values(), *declared_parts()]:
         body = (await each.resolved).value
@@ -63,7 +67,7 @@ async def _objects() -> DeclaredObjects:
 
 
 def _joined(whole: Json, part: Json, org: str) -> Json:
-    if whole["kind"] == "domain":  # one that is owned elsewhere has only the ports that its parts name
+    if whole["kind"] == "domain":  # One that is owned elsewhere has only the ports that its parts name.
         ports = list(whole.get("spec", {}).get("ports") or [{}])
         numbers = {each.get("number", 443) for each in ports}
         ports += [each for each in part["spec"]["ports"] if each["number"] not in numbers]
