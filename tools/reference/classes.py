@@ -47,7 +47,7 @@ def kinds_page() -> str:
 
 
 def _aliases() -> dict[str, str]:
-    """Those that a documented signature names."""
+    """The type aliases that the documented signatures use, each with its definition."""
     things = [getattr(cpln_components, name) for name in documented()]
     nodes = [f for thing in things if isinstance(thing, type) for f in source.functions(thing).values()]
     used = set(re.findall(r"\w+", " ".join(source.signature("", node) for node in nodes)))
@@ -84,7 +84,8 @@ def _section(name: str, thing: Any) -> Iterator[str]:
 
 def _described(node: ast.ClassDef | ast.FunctionDef, signature: str) -> Iterator[str]:
     text, *parameters = re.split(r"^:param (\w+):", ast.get_docstring(node) or "", flags=re.MULTILINE)
-    yield signature and f"```py\n{signature}\n```"  # not `python`, which marks code that runs
+    # The fence says `py`, because `python` marks code that the tests run.
+    yield signature and f"```py\n{signature}\n```"
     for paragraph in text.strip().split("\n\n"):
         yield paragraph if paragraph.startswith("    ") else prose(paragraph)
     pairs = zip(parameters[::2], parameters[1::2], strict=True)

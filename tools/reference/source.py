@@ -17,7 +17,11 @@ class Attribute(NamedTuple):
 
 @cache
 def _module(name: str) -> ast.Module:
-    """With each keyword's default that is a named number written out, since a reader lacks the name."""
+    """A loaded module's syntax tree.
+
+    Where a keyword argument's default is a constant that holds a number, the number takes its place, since a
+    reader of the docs does not know the constant.
+    """
     module = sys.modules[name]
     tree = ast.parse(inspect.getsource(module))
     for node in ast.walk(tree):
@@ -32,16 +36,16 @@ def _module(name: str) -> ast.Module:
 
 @cache
 def definition(thing: Any) -> ast.ClassDef | ast.FunctionDef:
-    """Of a class or function at the top of its module."""
+    """The syntax node of a class or function that is defined at the top level of its module."""
     return next(
         node
-        for node in reversed(_module(thing.__module__).body)  # a function stands after its overloads
+        for node in reversed(_module(thing.__module__).body)  # A function stands after its overloads.
         if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == thing.__name__
     )
 
 
 def _bodies(cls: type) -> list[list[ast.stmt]]:
-    """Of the library's classes in its ancestry, the farthest first."""
+    """The bodies of a class and its ancestors in the library, with the farthest ancestor first."""
     return [definition(c).body for c in reversed(cls.__mro__) if c.__module__.startswith("cpln_components")]
 
 
@@ -96,7 +100,7 @@ def signature(called: str, node: ast.FunctionDef) -> str:
 
 
 def aliases(*prefixes: str) -> dict[str, str]:
-    """The type aliases of the loaded modules whose names start so."""
+    """The type aliases of the loaded modules whose names start with one of `prefixes`."""
     found = {}
     for module in sorted(name for name in sys.modules if name.startswith(prefixes)):
         for node in _module(module).body:

@@ -56,7 +56,7 @@ _ACCESS_FIELDS = re.compile(
     r"|^spec\.containers\[[^]]*\]\.(ports?\b|envFrom)"
 )
 _LABELS = re.compile(r"^(description|keep|tags\..*)$")
-# Free text where people put credentials, whether or not Pulumi knows them as secret.
+# These fields are free text where people put credentials, whether or not Pulumi knows them as secret.
 _UNSHOWN = re.compile(
     r"\.(env|httpHeaders)\[.*value$|\.(args|command|allowedValues|blockedValues)\b"
     r"|^spec\.(sidecar|extras|vm\.cloudInit|addOns)\b|(?i:script|userData|headers|customTags)\b"
@@ -112,7 +112,7 @@ def names_of(urn: str) -> tuple[str, str]:
 
 
 def changes_of(steps: Iterable[Step]) -> list[Change]:
-    """Without the resources that write nothing. An object that moves to another resource is not deleted."""
+    """The changes of the steps that write. An object that moves to another resource is not deleted."""
     changes = [change_of(step) for step in steps if _writes(step)]
     created = {(each.noun, each.name) for each in changes if each.action in NEW and each.noun in KINDS}
     return [
@@ -159,7 +159,7 @@ def _object_change(step: Step) -> Change:
     if (latest := new or old) and latest.kind in KINDS:
         noun = latest.kind
     fields = [] if step.action == "delete" else list(_differences(_flat(old), _flat(new)))
-    if step.action in NEW:  # the whole object would drown what matters
+    if step.action in NEW:  # The whole object would drown what matters.
         fields = [each for each in fields if each.access or noun in _ACCESS_KINDS or _is_headline(each)]
     else:
         unseen = [path for path in step.changed if latest is None or re.match(r"(data|stringData)\b", path)]
@@ -168,7 +168,7 @@ def _object_change(step: Step) -> Change:
             unseen = ["data"]
         fields += [FieldChange(path, None, None) for path in unseen if not path.startswith("__")]
     return Change(
-        "adopt" if (step.action, noun) == ("create", "org") else step.action,  # an org always exists
+        "adopt" if (step.action, noun) == ("create", "org") else step.action,  # An org always exists.
         noun,
         name,
         [
@@ -219,7 +219,10 @@ def _flat(subject: Subject | None) -> dict[str, Any]:
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-    """A list of scalars is one leaf. Named items go by name, so that one insertion is one change."""
+    """Yields each value with its path. A list of scalars is one value.
+
+    Items that have names go by name, so that one insertion is one change.
+    """
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from _leaves(item, f"{path}.{key}" if path else key)
@@ -238,16 +241,16 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[FieldChan
     for path in old | new:
         before, after = old.get(path), new.get(path)
         if before == after or path.startswith(unknown) or (_WHOLE in new and path != _WHOLE):
-            continue  # what lies below an unknown value is not removed, only not known yet
+            continue  # What lies below an unknown value is not removed, but only not known yet.
         shown = [_shown(path, value) for value in (before, after)]
         grants = any(str(text).startswith("cpln://secret/") for text in shown)
-        closed = after == "none" and before is None  # a firewall that is declared shut, as it is by default
+        closed = after == "none" and before is None  # The firewall is declared shut, as it is by default.
         access = (bool(_ACCESS_FIELDS.match(path)) and not closed) or grants
-        if not old and ".port" in path:  # a port alone opens nothing
+        if not old and ".port" in path:  # A port alone opens nothing.
             access = False
         if isinstance(before, list) and isinstance(after, list) and not _UNSHOWN.search(path):
             gone, added = [x for x in before if x not in after], [x for x in after if x not in before]
-            if gone or added:  # in a long list, the difference might be past what is shown
+            if gone or added:  # In a long list, the difference might be past what is shown.
                 yield from (FieldChange(path, _shown(path, [x]), None, access) for x in gone)
                 yield from (FieldChange(path, None, _shown(path, [x]), access) for x in added)
                 continue

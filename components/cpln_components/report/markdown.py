@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_RESERVED_PER_SECTION = 100  # its heading, and the line that counts what was left out
+_RESERVED_PER_SECTION = 100  # This is for its heading, and the line that counts what was left out.
 
 
 def code(text: object, longest: int = 160) -> str:
@@ -41,7 +41,10 @@ def _size(text: str) -> int:
 
 
 def fit(head: str, sections: list[Section], max_bytes: int) -> str:
-    """Every section gets a share of the room; what remains goes to the earlier and more urgent ones."""
+    """Writes the head and the sections in at most `max_bytes`.
+
+    Every section gets a share of the room. What remains goes to the earlier and more urgent ones.
+    """
     sections = [section for section in sections if section.entries]
     room = max_bytes - _size(head) - _RESERVED_PER_SECTION * (len(sections) + 1)
     shown: list[list[str]] = [[] for _ in sections]

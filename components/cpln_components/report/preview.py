@@ -147,7 +147,7 @@ def _read_event(preview: Preview, event: dict[str, Any]) -> None:
 
 def _result(event: dict[str, Any]) -> Note:
     level, message = event["enforcementLevel"], _COLOURS.sub("", event["message"]).strip()
-    if event.get("exceptions"):  # Pulumi's own kind of waiver
+    if event.get("exceptions"):  # These are Pulumi's own kind of waiver.
         level = "waived"
     elif level == "advisory" and message.startswith(WAIVED):
         level, message = "waived", message.removeprefix(WAIVED)
@@ -171,7 +171,7 @@ def _add_step(preview: Preview, step: dict[str, Any], old: Any, new: Any, change
     urn, action = step["urn"], _ACTIONS.get(step["op"])
     preview.stack = urn.removeprefix("urn:pulumi:").partition("::")[0]
     if step["op"] == "delete-replaced" and urn not in preview.steps:
-        action = "delete"  # left over from an interrupted update, unless a replacement follows
+        action = "delete"  # It is left over from an interrupted update, unless a replacement follows.
     state = new or old or {}
     if step["op"] == "same" and state.get("custom"):
         preview.unchanged[urn] = plain(state.get("inputs") or {})

@@ -33,7 +33,7 @@ def capacity_entries(preview: Preview) -> Iterator[Entry]:
             for figure in new_figures
             if old_figures[figure] != new_figures[figure]
         ]
-        if old.left_out != new.left_out:  # the two totals would not be of the same objects
+        if old.left_out != new.left_out:  # The two totals would not be of the same objects.
             unknown = sorted({link.name for link in (*old.left_out, *new.left_out)})
             names = ", ".join(map(code, unknown))
             yield Entry(f"gvc {code(name)}: not known, since the preview lacks a size or a count of {names}")
@@ -62,9 +62,9 @@ def _before_and_after(preview: Preview) -> tuple[_ByGvc, _ByGvc]:
         old, new = _view(step.urn, step.old), _view(step.urn, step.new)
         if step.action == "delete":
             new = old if change_of(step).kept else None
-        elif step.action not in ("create", "update", "replace"):  # the stack only takes it over
+        elif step.action not in ("create", "update", "replace"):  # The stack only takes it over.
             old = new
-        elif old and not new:  # the whole object is unknown until the update
+        elif old and not new:  # The whole object is unknown until the update.
             new = replace(old, data=UNKNOWN)
         before.append(old)
         after.append(new)

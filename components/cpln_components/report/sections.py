@@ -73,7 +73,7 @@ def _head(preview: Preview, changes: list[Change]) -> str:
 
 
 def _called(noun: str, name: str) -> str:
-    """The kind of a foreign resource is text from the program, as a name is."""
+    """A resource's kind and name. An odd kind is quoted too, since it is text from the program."""
     return f"{noun if noun.replace(' ', '').replace(chr(39), '').isalnum() else code(noun)} {code(name)}"
 
 
@@ -112,7 +112,7 @@ def _detail(field: FieldChange, created: bool) -> str:
 
 
 def _sorted(notes: list[Note], level: str) -> list[Note]:
-    """Pulumi works in parallel, so its order differs from run to run."""
+    """The notes of one level, sorted, since Pulumi's own order differs from run to run."""
     return sorted(
         {note for note in notes if note.level == level}, key=lambda n: (n.rule, names_of(n.urn)[1], n.message)
     )
@@ -128,7 +128,7 @@ def _finding(note: Note) -> Entry:
 
 
 def _waivers(preview: Preview, changes: list[Change]) -> Iterator[Entry]:
-    """Those that took effect; without policy results, those that the changed objects declare."""
+    """The waivers that took effect or, without policy results, those that the changed objects declare."""
     if preview.checked:
         for note in _sorted(preview.results, "waived"):
             yield Entry(f"{code(note.rule)} on {_called(*names_of(note.urn))}", (_quoted(note.message),))
@@ -140,11 +140,11 @@ def _waivers(preview: Preview, changes: list[Change]) -> Iterator[Entry]:
 
 def _diagnostics(preview: Preview, level: str) -> Iterator[Entry]:
     for note in _sorted(preview.diagnostics, level):
-        if note.message == "preview failed":  # the head says so
+        if note.message == "preview failed":  # The head says so.
             continue
         lines = [line for line in note.message.splitlines() if line.strip()] or [""]
         if any(line.lstrip().startswith("Traceback (most recent") for line in lines):
-            lines = lines[-1:]  # the rest is source code, which may hold anything
+            lines = lines[-1:]  # The rest is source code, which may hold anything.
         elif "PRIVATE KEY-----" in note.message:
             lines = [note.message]
         where = f"{_called(*names_of(note.urn))}: " if note.urn else ""

@@ -23,7 +23,7 @@ def checked_tags(org: str, tags: object) -> Json:
             "Each value may be an Output."
         )
     try:
-        checked: Any = AuditContext(name=org, tags=tags).tags  # a kind with no fields of its own
+        checked: Any = AuditContext(name=org, tags=tags).tags  # This kind has no fields of its own.
     except InvalidObject as invalid:
         raise InvalidObject(f"org {org}", invalid.faults) from None
     return dict(checked)

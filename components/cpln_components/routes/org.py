@@ -151,7 +151,7 @@ class Org:
             return model
         body, tags = to_api(model), self._tags
         if always_exists(body) or default_tags.is_built_in_group(body):
-            return model  # all of an org's stacks share these, so none may label them as its own
+            return model  # All of an org's stacks share these, so none may label them as its own.
         if model.kind == "secret" and not isinstance(self._route_for(body), ApiRoute):
             tags = default_tags.synced_from_secrets(tags)
         return default_tags.with_tags(model, tags, source) if tags else model
