@@ -121,6 +121,7 @@ def test_a_user_of_the_url_that_is_no_caller_is_named(warnings):
         ('Redis("db", gvc=shop, values={"redis": {"persistence": {"enabled": False}}})', "is set by Redis"),
         ('Redis("db", gvc=shop); Redis("db", gvc=shop)', "is declared twice"),
         ('Redis("db", gvc=shop, allow=["web"])', "Did you mean 'allow_from'?"),
+        ('Postgres("db", gvc=shop, storage_gb=20)', "Its own arguments are gvc, allow_from, size_gb"),
     ],
 )
 def test_a_mistake_is_refused(program, said):

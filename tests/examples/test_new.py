@@ -12,7 +12,9 @@ from typer.testing import CliRunner
 
 from cpln_components.cli import app
 from cpln_components.cli.new import ProjectTemplate
+from cpln_components.errors import CplnError
 from cpln_components.starter.origin import origin_of
+from cpln_components.starter.shipped import write_new_files
 from cpln_sandbox.tools import conda_tool
 from support import ROOT
 
@@ -68,24 +70,46 @@ def test_it_fills_the_present_folder_once(tmp_path, monkeypatch):
     assert new(*words).stdout.startswith("python3 -m venv")
     (tmp_path / "__main__.py").write_text("mine")
     files, again = files_in(tmp_path), new(*words)
-    assert again.exit_code == 2 and f"and {len(files) - 6} more, so nothing was written" in again.stderr
+    unnamed = len(files.keys() - {"README.md", ".gitignore"}) - 6
+    assert again.exit_code == 2 and f"and {unnamed} more, so nothing was written" in again.stderr
     assert files_in(tmp_path) == files
 
 
+def test_a_repository_keeps_its_readme_and_its_gitignore(tmp_path):
+    mine = {"README.md": "mine", ".gitignore": "node_modules/"}
+    for name, text in mine.items():
+        (tmp_path / name).write_text(text)
+    result = new(tmp_path, "--org", "acme", "--name", "shop")
+    files = files_in(tmp_path)
+    assert result.exit_code == 0 and files.items() >= mine.items()
+    assert files["README.pulumi.md"].startswith("# shop\n") and "is README.pulumi.md" in result.stderr
+    assert f"{len(files) - len(mine)} files" in result.stderr
+    assert "that it lacks: .venv/ __pycache__/ .*_cache/ Pulumi.pr-*.yaml\n" in result.stderr
+
+
+def test_a_write_that_fails_half_way_leaves_no_file(tmp_path):
+    with pytest.raises(CplnError, match="can't write to"):
+        write_new_files(tmp_path, {"first": "", "x" * 300: ""})
+    assert not files_in(tmp_path)
+
+
 @pytest.mark.parametrize(
-    ("obstacle", "said"), [("__main__.py", "already has __main__.py"), (".github", "can't write")]
+    ("obstacle", "said"),
+    [("__main__.py", "already has __main__.py"), (".github", ".github, which is not a folder")],
 )
 def test_it_writes_all_or_nothing_and_overwrites_nothing(obstacle, said, tmp_path):
     (tmp_path / obstacle).write_text("mine")
     result = new(tmp_path, "--org", "acme", "--name", "shop")
     assert (result.exit_code, result.stdout) == (2, "") and said in result.stderr
     assert files_in(tmp_path) == {obstacle: "mine"}
+    assert list(tmp_path.iterdir()) == [tmp_path / obstacle]
 
 
 @pytest.mark.parametrize(
     ("words", "said"),
     [
         ("2048 --org acme", "--name"),
+        ("1_App --org acme", "the folder's name '1_App' cannot name the project"),
         ("cpln --org acme", "`cpln:` already have a meaning"),
         ("shop --org Acme", "is not a name"),
         ("shop --org acme --template rails", "web-app"),

@@ -1,4 +1,4 @@
-"""`cpln-components new`."""
+"""The command `cpln-components new`, which writes a project."""
 
 import re
 import shlex
@@ -11,7 +11,8 @@ import typer
 from cpln_components.cli.options import a_name, counted
 from cpln_components.errors import CplnError
 
-_LONGEST_NAME = 24  # it starts the names of GVCs, secrets and policies, which hold 64 characters
+# A project's name starts the names of its GVCs, secrets and policies, which hold at most 64 characters.
+_LONGEST_NAME = 24
 _CONFIG_NAMESPACES = ("cpln", "cpln-components", "kubernetes", "pulumi")
 
 
@@ -38,7 +39,8 @@ def new(
 ) -> None:
     """Write a working project: program, stacks, policies, a test and GitHub workflows.
 
-    It overwrites nothing, and prints the next two commands.
+    It overwrites nothing, and prints the next two commands. The folder may have
+    a README.md and a .gitignore already.
 
     \b
     Examples:
@@ -49,19 +51,24 @@ def new(
 
     from cpln_components.starter.origin import origin_of
     from cpln_components.starter.shipped import write_new_files
-    from cpln_components.starter.templates import INSTALL, project_files, sandbox_deploy
+    from cpln_components.starter.templates import INSTALL, fit_into, project_files, sandbox_deploy
 
     if name is None:
         name = re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower()).strip("-")
-    _check_project_name(name)
+        _check_project_name(name, called=f"the folder's name {folder.resolve().name!r}")
+    else:
+        _check_project_name(name, called=repr(name))
     origin = origin_of(distribution("cpln-components"))
     files = project_files(template, name=name, org=org, requirement=origin.requirement)
+    files, notes = fit_into(folder, files)
     try:
         write_new_files(folder, files)
     except CplnError as error:
         raise typer.BadParameter(str(error)) from None
 
     typer.echo(f"Wrote the project {name}, {counted(len(files), 'file')}, to {folder.absolute()}", err=True)
+    for note in notes:
+        typer.echo(note, err=True)
     if origin.caveat:
         typer.echo(origin.caveat, err=True)
     typer.echo("Next, install it and deploy it to the sandbox, which needs no account:", err=True)
@@ -72,11 +79,12 @@ def new(
 def _run_in(folder: Path, command: str) -> str:
     if folder.samefile("."):
         return command
-    place = folder.absolute() if str(folder).startswith("-") else folder  # `cd` would take it for an option
+    # `cd` would take a path that starts with a hyphen for an option.
+    place = folder.absolute() if str(folder).startswith("-") else folder
     return f"cd {shlex.quote(str(place))} && {command}"
 
 
-def _check_project_name(name: str) -> None:
+def _check_project_name(name: str, *, called: str) -> None:
     from cpln_components.models.base import NAME
 
     if not NAME.matches(name) or len(name) > _LONGEST_NAME:
@@ -85,4 +93,4 @@ def _check_project_name(name: str) -> None:
         problem = f"config keys that start with `{name}:` already have a meaning"
     else:
         return
-    raise typer.BadParameter(f"{name!r} cannot name the project: {problem}. Give another with --name")
+    raise typer.BadParameter(f"{called} cannot name the project: {problem}. Give another with --name")

@@ -21,13 +21,17 @@ def _mistake_at(place: str | None, title: str, message: str) -> CplnError:
     return CplnError(f"{place}: {title}: {message}" if place else f"{title}: {message}")
 
 
-def check_keywords(title: str, given: Iterable[str], options: type, function: Callable[..., object]) -> None:
+def check_keywords(
+    title: str,
+    given: Iterable[str],
+    options: type,
+    function: Callable[..., object],
+    otherwise: str = "A field without a shortcut goes in the typed model.",
+) -> None:
     """Refuses an unknown keyword argument, which `**options` would otherwise accept silently."""
     for name in sorted(set(given) - options.__annotations__.keys()):
         close = get_close_matches(name, [*options.__annotations__, *signature(function).parameters], n=1)
-        hint = (
-            f"Did you mean {close[0]!r}?" if close else "A field without a shortcut goes in the typed model."
-        )
+        hint = f"Did you mean {close[0]!r}?" if close else otherwise
         raise mistake(title, f"it takes no argument {name!r}. {hint}")
 
 

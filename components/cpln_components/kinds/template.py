@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from inspect import signature
 from typing import Any, ClassVar, TypeVar, Unpack, cast
 
 import pulumi
@@ -83,7 +84,9 @@ class Template(pulumi.ComponentResource):
         **options: Unpack[Options],
     ) -> None:
         self._place, self._title = caller(), f"{self._noun.lower()} {name!r}"
-        check_keywords(self._title, options, Options, type(self).__init__)
+        own = [each for each in signature(type(self)).parameters if each not in ("name", "options")]
+        hint = f"Its own arguments are {', '.join(own)}. Any other setting of the chart goes in values."
+        check_keywords(self._title, options, Options, type(self).__init__, otherwise=hint)
         check_switch(self._title, "allow_unknown", allow_unknown)
         _check_arguments(self._title, name, template, chart, version, tags)
         self.name, self.org, self._gvc = name, org_of(self._title, org, gvc), gvc_name(gvc)

@@ -1,1 +1,1 @@
-"""The files of a new project, taken from the examples, workflows and policies that the wheel ships."""
+"""Builds the files of a new project from the examples, workflows and policies that the wheel ships."""

@@ -1,4 +1,4 @@
-"""Where this library was installed from, so that a new project installs the same one."""
+"""Finds where this library was installed from, so that a new project installs the same one."""
 
 import json
 from dataclasses import dataclass
@@ -11,11 +11,14 @@ _WANTED = "cpln-components[policy,sandbox]"
 class Origin:
     requirement: str
     caveat: str | None = None
-    """Why the requirement may not work on another machine."""
+    """The caveat says why the requirement may not work on another machine."""
 
 
 def origin_of(distribution: Distribution) -> Origin:
-    """Installers record a folder, a file or a repository in direct_url.json, and an index nowhere."""
+    """Returns the requirement that installs the same copy of the library again.
+
+    An installer writes direct_url.json for a folder, a file or a repository, but not for a package index.
+    """
     recorded = distribution.read_text("direct_url.json")
     if recorded is None:
         return Origin(

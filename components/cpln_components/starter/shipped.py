@@ -1,4 +1,4 @@
-"""Files of the repository that the wheel carries along, under the same paths."""
+"""Reads the files of the repository that the wheel carries, and writes them into a user's folder."""
 
 import os
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _MOST_NAMED = 6
 
 
 def shipped(path: str) -> Path:
-    """A path of the repository, in the wheel or else in the checkout that is installed."""
+    """Finds a file of the repository in the wheel, or in the checkout if the install is editable."""
     in_wheel = _PACKAGE / "shipped"
     return (in_wheel if in_wheel.is_dir() else _PACKAGE.parents[1]) / path
 
@@ -36,6 +36,12 @@ def write_new_files(folder: Path, files: Mapping[str, str]) -> None:
             f"{folder.absolute()} already has {', '.join(taken[:_MOST_NAMED])}{more}, so nothing was "
             "written. Name another folder, or move those files away."
         )
+    for parent in sorted({parent for name in files for parent in (folder / name).parents}):
+        if os.path.lexists(parent) and not parent.is_dir():
+            raise CplnError(
+                f"can't write to {parent.absolute()}, which is not a folder, so nothing was written. "
+                "Name another folder, or move that file away."
+            )
     written = []
     try:
         for name, text in files.items():
