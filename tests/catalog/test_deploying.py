@@ -187,6 +187,17 @@ def test_a_kept_database_comes_back_with_its_password(project):
     assert "already holds a database" in project.preview(fails=True)
 
 
+@pytest.mark.exhaustive
+def test_a_destroy_that_stops_at_the_protected_data_leaves_its_password(new_project):
+    project, secret = new_project("api"), "secret/shop-db-postgres-credentials"
+    project.up(f'{SHOP}Postgres("db", gvc=shop)')
+    data = project.objects()[secret]["data"]
+    assert project.stack.destroy(check=False).returncode
+    assert secret not in project.objects()
+    project.up()
+    assert project.objects()[secret]["data"] == data
+
+
 def test_the_guides_databases_pass_prod_json_and_the_report_hides_their_password(new_project):
     project = new_project("api")
     (program,) = [text for _, text in blocks("docs/2-guides/databases.md", "python") if "waive=" in text]
