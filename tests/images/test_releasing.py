@@ -147,6 +147,29 @@ def test_a_failed_build_shows_its_last_lines_and_changes_no_workload(staging, no
     assert images(staging) == {running(staging)} == {before}
 
 
+def test_another_failure_stops_a_build_and_leaves_no_file_with_the_token(staging, no_builder, tmp_path):
+    builder, temporary = tmp_path / "bin/podman", tmp_path / "temporary"
+    builder.unlink()
+    builder.write_text(f'#!/bin/sh\n[ "$1" = info ] && exit\ntouch "{tmp_path}/began"\nexec sleep 300\n')
+    builder.chmod(0o755)
+    temporary.mkdir()
+    staging.api.add_fault(staging.org, method="POST", path="/gvc$", status=400)
+    once_it_builds = f"""
+        import asyncio, os
+        async def location():
+            while not (pulumi.runtime.is_dry_run() or os.path.exists("{tmp_path}/began")):
+                await asyncio.sleep(0.1)
+            return FRANKFURT
+        Image("shop", org=org, context="app")
+        Gvc("shop", org=org, locations=[pulumi.Output.from_input(location())])
+    """
+
+    staging.up(once_it_builds, fails=True, env=no_builder | {"TMPDIR": str(temporary)})
+
+    assert (tmp_path / "began").exists()
+    assert not list(temporary.glob("cpln-*"))
+
+
 def test_keep_last_spares_what_any_workload_names(staging):
     for tag in ("in-use", "oldest", "older", "old"):
         staging.api.add_image(staging.org, f"shop:{tag}")

@@ -4,10 +4,12 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 from typing import TypeAlias
 
 from cpln_components.errors import CplnError
@@ -21,6 +23,7 @@ _TRIALS = {"docker": "version", "podman": "info", "buildah": "info"}
 """For each builder, a command that fails where it cannot work, as Docker's does without an engine."""
 _LONGEST_TRIAL_S = 120
 _LAST_LINES = 30
+_POLL_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,18 +49,25 @@ class Builder:
             at: helper for at, helper in (config.get("credHelpers") or {}).items() if at != host
         }
         if self.is_docker and config.get("credsStore"):
-            config["credHelpers"][host] = ""  # else Docker would ask the store, and never look at `auths`
+            config["credHelpers"][host] = ""  # Otherwise Docker asks the store and never reads `auths`.
         folder.mkdir(mode=0o700)
         (folder / "config.json").touch(mode=0o600)
         (folder / "config.json").write_text(json.dumps(config))
-        if self.is_docker and docker_home.is_dir():  # its plugins, contexts and certificates are there too
+        if self.is_docker and docker_home.is_dir():  # Its plugins, contexts and certificates are there too.
             for part in docker_home.iterdir():
                 if part.name != "config.json":
                     (folder / part.name).symlink_to(part)
         return {"DOCKER_CONFIG": str(folder), "REGISTRY_AUTH_FILE": str(folder / "config.json")}
 
-    def run(self, args: Sequence[str], env: dict[str, str], report: Report, hidden: list[str]) -> None:
-        """Each of `hidden` is cut from the output."""
+    def run(
+        self,
+        args: Sequence[str],
+        env: dict[str, str],
+        report: Report,
+        hidden: list[str],
+        is_abandoned: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Each of `hidden` is cut from the output. The builder is stopped once `is_abandoned` says so."""
         last: deque[str] = deque(maxlen=_LAST_LINES)
         with subprocess.Popen(
             [self.program, *args],
@@ -68,6 +78,7 @@ class Builder:
             encoding="utf-8",
             errors="replace",
         ) as process:
+            Thread(target=_stop_when, args=(is_abandoned, process), daemon=True).start()
             for line in process.stdout or ():
                 if line := redacted(line, hidden).rstrip():
                     last.append(line)
@@ -77,6 +88,14 @@ class Builder:
             raise CplnError(
                 f"`{self.name} {args[0]}` exited with {process.returncode}. Its last lines:{lines}"
             )
+
+
+def _stop_when(is_abandoned: Callable[[], bool], process: "subprocess.Popen[str]") -> None:
+    while process.poll() is None:
+        if is_abandoned():
+            process.terminate()
+            return
+        time.sleep(_POLL_S)
 
 
 def find_builder() -> Builder:

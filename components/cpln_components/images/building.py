@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,8 +31,14 @@ class Build:
 
 
 def build_and_push(
-    build: Build, secrets: Mapping[str, str], registry: Registry, name: ImageName, report: Report
+    build: Build,
+    secrets: Mapping[str, str],
+    registry: Registry,
+    name: ImageName,
+    report: Report,
+    is_abandoned: Callable[[], bool],
 ) -> None:
+    """`is_abandoned` says that the program has ended, and must soon be rid of the files with the token."""
     builder = find_builder()
     registry.check_push(name.repository)
     hidden = [part.strip() for secret in secrets.values() for part in (secret, *secret.splitlines())]
@@ -42,9 +48,8 @@ def build_and_push(
         def run(command: str, *args: str) -> None:
             env = builder.log_in(folder / f"{command}-login", registry.host, registry.login)
             env["BUILDKIT_PROGRESS"] = "plain"
-            builder.run(
-                [command, *args], env, report, [registry.login, registry.client.credentials.token, *hidden]
-            )
+            logins = [registry.login, registry.client.credentials.token]
+            builder.run([command, *args], env, report, [*logins, *hidden], is_abandoned)
 
         report(f"Building {name} with {builder.name}")
         build.context.copy_to(folder / "context")
@@ -60,7 +65,7 @@ def _write_files(builder: Builder, build: Build, secrets: Mapping[str, str], fol
     """Writes what the builder reads beside the context, and returns the options that name it."""
     (folder / "Dockerfile").write_bytes(build.context.dockerfile)
     options = ["--file", str(folder / "Dockerfile")]
-    ignore_file = folder / "Dockerfile.dockerignore"  # it takes the place of the context's own
+    ignore_file = folder / "Dockerfile.dockerignore"  # It takes the place of the context's own.
     ignore_file.write_text("# The context holds nothing that is to be ignored.\n")
     if not builder.is_docker:
         options += ["--ignorefile", str(ignore_file)]
@@ -76,7 +81,7 @@ def _options(builder: Builder, build: Build, name: ImageName) -> list[str]:
     # The label gives each tag a digest of its own, so that deleting one tag can harm no other.
     options = ["--platform", _PLATFORM, "--label", f"io.cpln.image={name}"]
     if not builder.is_docker:
-        options += ["--format", "docker"]  # in their own format, Podman and Buildah pass over SHELL
+        options += ["--format", "docker"]  # In their own format, Podman and Buildah ignore SHELL.
     if build.target:
         options += ["--target", build.target]
     for arg, value in build.args.items():

@@ -59,7 +59,7 @@ class Context:
                     shutil.copy2(self.folder / path, copy / path, follow_symlinks=False)
                 if not stat.S_ISLNK(mode):
                     modes[path] = _portable(mode)
-            for path, mode in reversed(modes.items()):  # last, since a folder may be read-only
+            for path, mode in reversed(modes.items()):  # This comes last, since a folder may be read-only.
                 (copy / path).chmod(mode)
             copied = _fingerprints(copy, IgnoreRules())
         except OSError as error:

@@ -21,7 +21,7 @@ def copy_image(
                 f"the registry of org {source.org} does not serve {repository}@{digest}. Push it again."
             )
         fields = manifest.fields
-        for each in fields.get("manifests") or ():  # an index has one for each platform
+        for each in fields.get("manifests") or ():  # An index has one for each platform.
             target.put_manifest(name.repository, each["digest"], copy_parts(each["digest"]))
         for blob in filter(None, [fields.get("config"), *(fields.get("layers") or ())]):
             if not target.has_blob(name.repository, blob["digest"]):

@@ -77,7 +77,7 @@ def _sees_every_workload(session: Session, org: str) -> bool:
     gvcs = f"/org/{org}/gvc"
     for gvc in session.client.list(gvcs):
         is_proven = session.views_all(org, "workload", f"{gvcs}/{gvc['name']}/workload")
-        if session.client.find(f"{gvcs}/{gvc['name']}"):  # a destroy may have deleted it meanwhile
+        if session.client.find(f"{gvcs}/{gvc['name']}"):  # A destroy may have deleted it meanwhile.
             return is_proven
     return session.views_all(org, "gvc", gvcs)
 

@@ -133,13 +133,13 @@ class Image(pulumi.ComponentResource, HasImageRef):
     ) -> None:
         self.org, self._repository, state_name = org, repository, f"{org.name}/{repository}"
         _times_declared()[org.name, repository] += 1
-        if (count := _times_declared()[org.name, repository]) > 1:  # two tags of a repository may be promoted
+        if (count := _times_declared()[org.name, repository]) > 1:  # A repository may be promoted twice.
             state_name += f"/{count}"
         org._access.require(f"image {state_name}")
         keep = not is_review_environment() and (org._defaults.keep if keep is None else keep)
         declaration = ImageDeclaration(org.name, state_name, title, source, arguments, keep, keep_last)
         if not has_pending(arguments):
-            declaration.name(arguments)  # so that a mistake stops the program here
+            declaration.name(arguments)  # A mistake then stops the program at this line.
         opts = copy(opts or pulumi.ResourceOptions())
         opts.aliases = [
             *(opts.aliases or ()),

@@ -45,13 +45,13 @@ def remove(project: Project, pull_request: int, base: str | None) -> None:
     if base is not None:
         _copy_config(project, base, stack)
     else:
-        with suppress(CplnError):  # a stack whose first update never ended has no config to restore
+        with suppress(CplnError):  # A stack whose first update never ended has no config to restore.
             project.run(stack, "config", "refresh", "--force")
     if state.get("resources"):
         # This also fails while an update holds the stack, so what is pending below was really abandoned.
         project.run(stack, "state", "unprotect", "--all", "--yes")
     if state.get("pending_operations"):
-        from cpln_components.review.unrecorded import delete_unrecorded  # it loads Pulumi's SDK
+        from cpln_components.review.unrecorded import delete_unrecorded  # It loads Pulumi's SDK.
 
         delete_unrecorded(project.state(stack, show_secrets=True))
     if not project.run_visibly(stack, "destroy", "--yes", "--skip-preview", "--remove"):

@@ -1,5 +1,6 @@
 """Where an image comes from: a build, or another org."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -53,7 +54,8 @@ class FromDockerfile:
 
     async def push(self, values: Json, registry: Registry, name: ImageName, report: Report) -> None:
         secrets = _texts("build_secrets", await value_of(self.secrets))
-        await in_thread(build_and_push, self._build(values), secrets, registry, name, report)
+        has_ended = asyncio.get_running_loop().is_closed  # Another resource's failure ends the program.
+        await in_thread(build_and_push, self._build(values), secrets, registry, name, report, has_ended)
 
     def _build(self, values: Json) -> Build:
         if not isinstance(values["target"], str | None):
