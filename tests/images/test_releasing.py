@@ -170,6 +170,17 @@ def test_another_failure_stops_a_build_and_leaves_no_file_with_the_token(staging
     assert not list(temporary.glob("cpln-*"))
 
 
+@pytest.mark.exhaustive
+def test_another_failure_ends_a_slow_promotion_without_a_traceback(staging):
+    staging.up('Image("shop", org=org, context="app")')
+    (name,), prod, other = images(staging), new_org(staging.box), staging.neighbour()
+    staging.api.add_fault(staging.org, method="GET", path="/blobs/", delay_s=60)
+    staging.api.add_fault(staging.org, method="POST", path="/gvc$", status=400, delay_s=5)
+    promote = f'Image.promote("{name}", source=org, org=Org.api("{prod}"))\n'
+
+    assert "Copying" in other.up(promote + 'Gvc("shop", org=org, locations=[FRANKFURT])', fails=True)
+
+
 def test_keep_last_spares_what_any_workload_names(staging):
     for tag in ("in-use", "oldest", "older", "old"):
         staging.api.add_image(staging.org, f"shop:{tag}")

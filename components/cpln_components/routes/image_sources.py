@@ -1,8 +1,11 @@
 """Where an image comes from: a build, or another org."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
+from threading import Thread
 from typing import Any, Protocol
 
 from cpln_components.client import Client
@@ -72,6 +75,21 @@ def _texts(argument: str, values: Json) -> dict[str, str]:
     return texts
 
 
+async def _in_daemon_thread(work: Callable[[], None]) -> None:
+    """Runs long work that the program's exit need not wait for. Pulumi ends such a wait with a traceback."""
+    outcome: Future[None] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    await asyncio.wrap_future(outcome)
+
+
 @dataclass(frozen=True)
 class FromOrg:
     org: str
@@ -111,7 +129,7 @@ class FromOrg:
             with Registry(client, self.org) as source:
                 copy_image(source, original.repository, digest, registry, name, report)
 
-        await self.access.call(copy)
+        await _in_daemon_thread(partial(copy, self.access.session.client))
 
     def _find(self, client: Client, original: Reference) -> str | None:
         """The digest that the source has for the image. A digest that was given wins over the tag."""
