@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from cpln_components.client import Client
+from cpln_components.client import ApiError, Client
+from cpln_components.client.errors import Unreachable
 from cpln_components.client.helm_releases import HelmRelease
 from cpln_components.codegen.context import ORG, Context
 from cpln_components.codegen.declarations import is_simple_route, route_to
@@ -121,6 +122,8 @@ class StateExport:
         try:
             release = deployed_release(self._client, self._org, entry.release, self._revisions)
         except CplnError as error:
+            if isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status != 403):
+                raise
             return _Held(entry, stays=f"its release cannot be read. {str(error).removesuffix('.')}")
         return _Held(entry, links_in(release), release)
 
