@@ -82,9 +82,11 @@ async def _in_daemon_thread(work: Callable[[], None]) -> None:
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            work()
         except Exception as error:
             outcome.set_exception(error)
+        else:
+            outcome.set_result(None)
 
     Thread(target=run, daemon=True).start()
     await asyncio.wrap_future(outcome)
