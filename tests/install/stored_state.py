@@ -13,7 +13,8 @@ _NOISE = {"sourcePosition", "stackTrace", "managedFields", "manifest", "resource
 
 
 def record(folder):
-    with Sandbox(**vendor.sandbox_options()) as box:
+    """The sandbox's own charts are used, since what a chart renders ends up in the state."""
+    with Sandbox() as box:
         box.api.add_txt_record("_cpln.example.com", "acme")
         stack = box.stack(shutil.copytree(folder, box.folder / "project"))
         stack.up()
@@ -24,6 +25,7 @@ def record(folder):
         lines = re.sub(
             r"(?<=\\\")[\w+/=.-]{60,}(?=\\)", "c2FuZGJveA==", lines.replace(str(box.folder), "/sandbox")
         )
+        lines = re.sub(r"\b[0-9a-f]{48}\b", "0" * 48, lines)  # So would a database's password.
     (folder / "resources.json").write_text(f"[\n{lines}\n]\n")
 
 
@@ -40,6 +42,7 @@ def _without_noise(value):
 
 
 if __name__ == "__main__":
+    vendor.use_provider()
     for each in sorted(STATES.iterdir()):
         if not (each / "resources.json").exists():
             record(each)

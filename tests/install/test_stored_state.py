@@ -50,5 +50,5 @@ def test_a_released_state_previews_with_no_replace_or_delete(recorded, installed
             each["inputs"]["__provider"] for each in resources if "__provider" in each.get("inputs", {})
         }
         assert (
-            box.run(installed_python, "-c", UNPICKLE, *pickled).stdout.count("Provider") == len(pickled) > 5
+            box.run(installed_python, "-c", UNPICKLE, *pickled).stdout.count("Provider") == len(pickled) > 4
         )

@@ -1,0 +1,3 @@
+kind: identity
+name: {{ .Release.Name }}
+gvc: {{ .Values.global.cpln.gvc }}
