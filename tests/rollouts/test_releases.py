@@ -54,7 +54,7 @@ def test_a_crashing_release_explains_itself_and_goes_back(project):
     crash(project)
     output = project.up(shop(2, web="filesystem_group_id=7, timeout_s=3000"), fails=True)
     assert f"workload {project.org}/shop/web keeps crashing in {FRANKFURT}" in output
-    assert "container web exited with code 3 (Error)" in output
+    assert "container web exited with code 3 (Error)" in output and "CplnError" not in output
     assert re.search(rf"{FRANKFURT}: restarted [\w ]+; {OREGON}: ", output)
     assert "Events:" in output and "could not connect with password [secret]" in output
     assert "old version is serving" not in output and "GET / HTTP" not in output

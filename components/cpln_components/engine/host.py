@@ -1,15 +1,18 @@
-"""Two things that the process which hosts dynamic providers does not offer: more threads, and detailed diffs.
+"""What the process which hosts dynamic providers lacks: more threads, detailed diffs and plain errors.
 
-Both reach into `python -m pulumi.dynamic`. In any other process, or a host of another shape, they do nothing:
-writes are then slower, and a preview names only the input that changed.
+These reach into `python -m pulumi.dynamic`. In any other process, or a host of another shape, they do
+nothing: writes are then slower, a preview names only the input that changed, and an error starts with the
+name of its class.
 """
 
 import sys
 import threading
+import traceback
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
+from cpln_components.errors import CplnError
 from cpln_components.models.values import Path
 
 _THREADS = 32
@@ -26,6 +29,8 @@ def extend_host() -> None:
         _server()._state.thread_pool._max_workers = _THREADS
     with suppress(AttributeError):
         vars(host)["proto"] = _Messages(host.proto)
+    if vars(host).get("traceback") is traceback:
+        vars(host)["traceback"] = _Tracebacks()
 
 
 def describe_diff(paths: Mapping[Path, Literal["ADD", "DELETE", "UPDATE"]], names: Iterable[str]) -> None:
@@ -43,6 +48,17 @@ def _server() -> Any:
     while "server" not in frame.f_locals:
         frame = frame.f_back
     return frame.f_locals["server"]
+
+
+class _Tracebacks:
+    """Stands in for the module `traceback`, with which the host words what a provider has raised."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(traceback, name)
+
+    def format_exc(self, *args: Any, **kwargs: Any) -> str:
+        error = sys.exception()
+        return str(error) if isinstance(error, CplnError) else traceback.format_exc(*args, **kwargs)
 
 
 class _Messages:
