@@ -1,6 +1,7 @@
 """Waiting for deleted objects to go, on a fake API whose objects go when the test says so."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from threading import Event
 
 import pytest
@@ -33,28 +34,51 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(vanishing, "_LONGEST_PAUSE_S", 0.001)
 
 
+def delete(deleted, api, path):
+    with deleted.deletion():
+        deleted.note(api, path)
+
+
 @pytest.mark.parametrize("may_list", [True, False])
-def test_one_thread_waits_for_all_even_if_they_go_out_of_order(may_list):
+def test_the_last_deletion_waits_for_all_even_if_they_go_out_of_order(may_list):
     api, deleted, straggler = Api(may_list), Vanishing(), PATHS[7]
+
+    def outlast_the_others():
+        with deleted.deletion():
+            for path in PATHS:
+                delete(deleted, api, path)
+            assert api.reads == []
+            api.present = {straggler}
+
     with ThreadPoolExecutor(1) as pool:
-        watcher = pool.submit(deleted.watch, api, PATHS[0])
-        api.was_asked.wait()
-        for path in PATHS[1:]:
-            deleted.watch(api, path)  # it returns, although the object is still there
-        api.present = {straggler}
-        while straggler not in api.reads and not watcher.done():
+        last = pool.submit(outlast_the_others)
+        while straggler not in api.reads and not last.done():
             pass
-        assert not watcher.done()
+        assert not last.done()
         api.present = set()
-    watcher.result()
+    last.result()
     assert (len(set(api.reads)) < 5) == may_list
 
 
-def test_the_next_deletion_finds_a_new_watcher():
+def test_a_deletion_that_begins_takes_over_the_wait_even_if_it_fails():
+    api, deleted = Api(), Vanishing()
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(delete, deleted, api, PATHS[0])
+        api.was_asked.wait()
+        with suppress(LookupError), deleted.deletion():
+            first.result()  # It returns, although its object is still there.
+            api.reads, api.present = [], set()
+            raise LookupError
+    assert api.reads == [PATHS[0]]
+
+
+def test_what_has_gone_is_not_asked_for_again():
     api, deleted = Api(), Vanishing()
     api.present = set()
     for path in PATHS[:2]:
-        deleted.watch(api, path)
+        delete(deleted, api, path)
+    with deleted.deletion():
+        pass
     assert api.reads == PATHS[:2]
 
 

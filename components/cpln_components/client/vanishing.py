@@ -1,7 +1,8 @@
 """Waiting for deleted objects. Control Plane answers a DELETE at once, and removes some kinds later."""
 
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from threading import Lock
 
 from cpln_components.client.errors import ApiError
@@ -12,55 +13,54 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 1
 
 
 class Vanishing:
-    """Lets one thread wait for what many have deleted, so that the others can go on. Safe to share."""
+    """Lets the last of many deletions wait for all, so that the others hold no thread. Safe to share."""
 
     def __init__(self) -> None:
         self._deleted: list[str] = []
-        self._is_watched = False
+        self._client: Client | None = None
+        self._begun = self._ended = 0
         self._lock = Lock()
 
-    def watch(self, client: Client, path: str) -> None:
-        """Adds a deleted object to those being watched, and waits for them all to vanish.
+    @contextmanager
+    def deletion(self) -> Iterator[None]:
+        """Surrounds one deletion. If no other is under way at its end, it waits for all that was noted.
 
-        If another thread is watching already, this returns at once, and that thread waits for this object
-        too.
+        It stops waiting as soon as another deletion begins, since that one will wait in its place.
         """
         with self._lock:
-            self._deleted.append(path)
-            if self._is_watched:
-                return
-            self._is_watched = True
+            self._begun += 1
         try:
-            while not self._saw_all_go(client):
-                pass
-        except BaseException:
-            self._is_watched = False
-            raise
+            yield
+        finally:
+            self._end()
 
-    def _saw_all_go(self, client: Client) -> bool:
-        """Waits for one round, and returns whether no deleted object is left to watch.
-
-        While deletions keep coming, only the newest is polled. Once they stop, all are.
-        """
-        paths = self._deleted.copy()
-        wait_until_gone(client, paths[-1:])
-        if self._deleted != paths:
-            return False
-        wait_until_gone(client, _still_listed(client, paths[:-1]))
+    def note(self, client: Client, path: str) -> None:
+        """Records an object that has been deleted inside `deletion`, and may still be there."""
         with self._lock:
-            del self._deleted[: len(paths)]
-            self._is_watched = bool(self._deleted)
-            return not self._is_watched
+            self._client = client
+            self._deleted.append(path)
+
+    def _end(self) -> None:
+        with self._lock:
+            self._ended += 1
+            ended, paths = self._ended, self._deleted.copy()
+        if self._client and self._begun == ended:
+            wait_until_gone(self._client, paths, unless=lambda: self._begun > ended)
+        with self._lock:
+            if self._begun == ended:
+                self._deleted.clear()
 
 
-def wait_until_gone(client: Client, paths: list[str]) -> None:
-    """Waits for deleted objects to vanish.
+def wait_until_gone(client: Client, paths: list[str], unless: Callable[[], bool] = lambda: False) -> None:
+    """Waits for deleted objects to vanish, or for `unless` to come true.
 
     After a while it gives up without an error, since the deletions themselves were accepted.
     """
     give_up_at, pause_s = time.monotonic() + _LONGEST_WAIT_S, _FIRST_PAUSE_S
     while paths and time.monotonic() < give_up_at:
         time.sleep(pause_s)
+        if unless():
+            return
         pause_s = min(pause_s * 1.5, _LONGEST_PAUSE_S)
         if not client.find(paths[-1]):  # The last to be deleted is likely to be the last to go.
             paths = _still_listed(client, paths[:-1])

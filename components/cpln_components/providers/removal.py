@@ -1,5 +1,7 @@
 """Deleting an object."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from cpln_components.client import ApiError, Client, NotFound
 from cpln_components.client.session import Session
 from cpln_components.client.vanishing import wait_until_gone
@@ -16,7 +18,7 @@ from cpln_components.lifecycle.decisions import (
 from cpln_components.lifecycle.desired import Desired
 from cpln_components.lifecycle.grants import is_needless
 from cpln_components.lifecycle.owners import Owner
-from cpln_components.models.kinds import KINDS
+from cpln_components.models.kinds import KINDS, Kind
 from cpln_components.models.values import Json
 from cpln_components.providers.base import Operation, identity_of, say
 from cpln_components.providers.properties import claimant_of, desired_of
@@ -25,6 +27,12 @@ _VANISH_LATER = ("workload", "volumeset")
 
 
 def remove(session: Session, operation: Operation, props: Json) -> None:
+    # Pulumi finishes each round of deletions before the next, so one step that waits holds back the GVC.
+    with session.vanishing.deletion():
+        _remove(session, operation, props)
+
+
+def _remove(session: Session, operation: Operation, props: Json) -> None:
     state, identity = desired_of(props), identity_of(props)
     needless = _is_needless(operation, props)
     if state.keep and not needless:  # A kept object stays whatever is live, so this needs no credentials.
@@ -49,29 +57,31 @@ def remove(session: Session, operation: Operation, props: Json) -> None:
             delete_and_wait(session.client, state)
         case Delete():
             _delete(session.client, state)
-            # Pulumi finishes each round of deletions before the next. So it is enough for one step to wait,
-            # to hold back the GVC's deletion.
             if state.kind.name in _VANISH_LATER:
-                session.vanishing.watch(session.client, state.path)
+                session.vanishing.note(session.client, state.path)
 
 
 def contents_of(session: Session, org: str, gvc: str) -> tuple[list[Json], list[str]]:
     """The objects in a GVC, and the kinds of which the token may not have been shown all."""
-    items, unseen = [], []
-    for kind in (kind for kind in KINDS.values() if kind.in_gvc):
-        collection = kind.collection(org, gvc)
-        try:
-            items += [{**item, "kind": kind.name, "gvc": gvc} for item in session.client.list(collection)]
-        except NotFound:
-            return [], []  # The GVC is gone already.
-        except ApiError as error:
-            if error.status != 403:
-                raise
-            unseen.append(kind.name)
-        else:
-            if not session.views_all(org, kind.name, collection):
-                unseen.append(kind.name)
-    return items, unseen
+    kinds = [kind for kind in KINDS.values() if kind.in_gvc]
+    with ThreadPoolExecutor(len(kinds)) as pool:
+        lists = list(pool.map(lambda kind: _listed(session, kind, org, gvc), kinds))
+    unseen = [kind.name for kind, (_, is_whole) in zip(kinds, lists, strict=True) if not is_whole]
+    return [item for items, _ in lists for item in items], unseen
+
+
+def _listed(session: Session, kind: Kind, org: str, gvc: str) -> tuple[list[Json], bool]:
+    """The objects of one kind in a GVC, and whether the token can be shown to see all of them."""
+    collection = kind.collection(org, gvc)
+    try:
+        items = [{**item, "kind": kind.name, "gvc": gvc} for item in session.client.list(collection)]
+    except NotFound:
+        return [], True  # The GVC is gone already.
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return [], False
+    return items, session.views_all(org, kind.name, collection)
 
 
 def delete_and_wait(client: Client, state: Desired) -> None:
