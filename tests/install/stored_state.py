@@ -25,7 +25,7 @@ def record(folder):
         lines = re.sub(
             r"(?<=\\\")[\w+/=.-]{60,}(?=\\)", "c2FuZGJveA==", lines.replace(str(box.folder), "/sandbox")
         )
-        lines = re.sub(r"\b[0-9a-f]{48}\b", "0" * 48, lines)  # So would a database's password.
+        lines = re.sub(r"\b[0-9a-f]{48}\b", "0" * 48, lines)  # This blanks databases' passwords.
     (folder / "resources.json").write_text(f"[\n{lines}\n]\n")
 
 

@@ -53,7 +53,7 @@ class Client:
             self._http.close()
 
     def _connections(self) -> httpx.Client:
-        """The pool of connections. It is made at the first call, which an unchanged update never makes."""
+        """The pool of connections. It is made at the first call, since many callers never make one."""
         import httpx
 
         with self._opening:
