@@ -259,7 +259,7 @@ def test_a_release_that_cannot_be_read_does_not_hold_up_the_rest(export, own_api
     gvc["instances"] = [{"attributes": {"self_link": "/org/acme/gvc/shop"}}]
     result = export({"version": 4, "resources": [release("my"), gvc]})
     assert result.released == ["cpln_gvc.shop"]
-    assert "cpln_helm_release.my stays in the old state: its release cannot be read" in result.err
+    assert "cpln_helm_release.my stays in the old state: its Helm release cannot be read" in result.err
 
 
 @pytest.mark.parametrize(

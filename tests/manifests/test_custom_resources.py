@@ -85,7 +85,7 @@ def test_a_secret_is_read_as_the_operator_reads_it(read):
         (SECRET.replace("aHVudGVyMg==", "hunter2"), 10, "move it to stringData"),
         (SECRET.replace("Dictionary", "docker"), 9, "name it `value`"),
         (SECRET.partition("\ndata:")[0], 1, "has no data"),
-        (SECRET.replace("other/note: x", "cpln-components/unsynced: x"), 7, "mend or remove it"),
+        (SECRET.replace("other/note: x", "cpln-components/unsynced: x"), 7, "fix or remove it"),
         (re.sub("labels: .*", "labels: [a]", SECRET), 6, "must be a mapping"),
     ],
 )

@@ -96,7 +96,7 @@ def test_a_config_that_pulumi_cannot_show_is_not_run(inside, tmp_path, file):
 def test_uv_as_a_toolchain_gets_the_cause_and_the_way_out_on_a_built_pulumi(inside, tmp_path):
     (tmp_path / "Pulumi.yaml").write_text("name: shop\nruntime: {name: python, options: {toolchain: uv}}\n")
     check(Command("pulumi", ["up"]), "")
-    with pytest.raises(SandboxError, match=r"3\.125, does not know\. Put Pulumi's release on PATH"):
+    with pytest.raises(SandboxError, match=r"3\.125, does not know\. Put a published Pulumi on PATH"):
         check(Command("pulumi", ["up"]), "3.125")
 
 

@@ -1,1 +1,1 @@
-"""Templates from the vendor's catalog, and the databases that are built on them."""
+"""Templates from Control Plane's catalog, and the databases that are built on them."""

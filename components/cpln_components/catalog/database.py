@@ -1,4 +1,4 @@
-"""What `Postgres` and `Redis` add to the vendor's templates: a password, a closed firewall and guards."""
+"""What `Postgres` and `Redis` add to Control Plane's templates: a password, a closed firewall and guards."""
 
 import asyncio
 import math

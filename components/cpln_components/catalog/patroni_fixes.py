@@ -1,4 +1,4 @@
-"""Fixes for the faults of the vendor's chart for a highly available Postgres.
+"""Fixes for the faults of Control Plane's chart for a highly available Postgres.
 
 A version that lacks a fault is left as it is.
 """

@@ -1,4 +1,4 @@
-"""PostgreSQL, from the vendor's templates."""
+"""PostgreSQL, from Control Plane's templates."""
 
 import re
 from collections.abc import Mapping, Sequence

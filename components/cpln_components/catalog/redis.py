@@ -1,4 +1,4 @@
-"""Redis, from the vendor's template."""
+"""Redis, from Control Plane's template."""
 
 from collections.abc import Mapping
 from dataclasses import replace

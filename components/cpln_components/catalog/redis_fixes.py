@@ -1,4 +1,4 @@
-"""Fixes for the faults of the vendor's Redis chart. A version that lacks a fault is left as it is."""
+"""Fixes for the faults of Control Plane's Redis chart. A version that lacks a fault is left as it is."""
 
 import re
 from collections.abc import Collection

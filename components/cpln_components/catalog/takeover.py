@@ -24,12 +24,12 @@ async def takeover_notes(org: Org, name: str, version: str | None, *, is_new: bo
     installed = str(release.chart.get("version"))
     if version and version != installed:
         notes.append(
-            f"the release has version {installed} of its chart, not {version}. An object is adopted only as "
-            f"it is, so take the release over with version={installed!r}, and upgrade in the next update."
+            f"the Helm release has version {installed} of its chart, not {version}. An object is adopted "
+            f"only as it is, so take it over with version={installed!r}, and upgrade in the next update."
         )
     if left := [each["link"] for each in release.resources if each["link"] not in current().registry]:
         notes.append(
-            f"the release also has {', '.join(left)}, which these values do not render. Nothing will manage "
-            f"that. `cpln-components export --helm-release {name}` writes the release's own values."
+            f"the Helm release also has {', '.join(left)}, which these values do not render. Nothing will "
+            f"manage that. `cpln-components export --helm-release {name}` writes the release's own values."
         )
     return notes

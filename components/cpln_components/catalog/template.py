@@ -1,4 +1,4 @@
-"""Helm charts, such as those of the vendor's catalog, rendered here and declared object by object."""
+"""Helm charts, such as those of Control Plane's catalog, rendered here and declared object by object."""
 
 import os
 import re

@@ -21,7 +21,7 @@ _LOOPBACK = re.compile(r"oci://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/")
 
 
 def catalog_chart(name: str, version: str | None) -> Chart:
-    """One of the vendor's templates."""
+    """One of Control Plane's templates."""
     if not re.fullmatch(r"[a-z0-9][-a-z0-9]*", name):
         raise CplnError(
             f"template={name!r} is no name in the catalog. A folder, an archive or an address goes in chart=."

@@ -51,7 +51,7 @@ def faults_of(view: ObjectView, others: Neighbours, waived: Collection[str] = ()
     """The errors of an object among the others, and those of its warnings that are not waived."""
     faults: list[Fault] = []
     for each in _BY_KIND.get(view.link.kind, ()):
-        with suppress(Unreadable):  # A live object may have a shape that this release does not know.
+        with suppress(Unreadable):  # A live object may have a shape that the library does not know.
             faults += each.faults(view, others)
     return without_waived(faults, waived)
 

@@ -37,7 +37,7 @@ class Check:
 
 
 def check(id: str, *kinds: str, refused: bool = False) -> Callable[[CheckFunction], Check]:
-    """Makes a check of a function that yields faults, each of which says what will happen and how to mend it.
+    """Makes a check of a function that yields faults, each of which says what will happen and how to fix it.
 
     The function must pass over what is unknown, and must not quote a variable's value or a secret's data.
     """

@@ -1,4 +1,4 @@
-"""What goes wrong when the vendor's operator applies an object."""
+"""What goes wrong when Control Plane's operator applies an object."""
 
 from collections.abc import Iterator
 

@@ -94,7 +94,7 @@ def export(
     check_options(to, namespace=namespace, set_config=set_config, reveal=reveal)
     selection = Selection(gvc, _selectors(only, "KIND[/NAME]"), _selectors(exclude, "--exclude"))
     if helm_release and (from_state or gvc or only or exclude):
-        message = "it takes whole releases, so give no --from-state, --gvc, --exclude or KIND with it"
+        message = "it takes whole Helm releases, so give no --from-state, --gvc, --exclude or KIND with it"
         raise typer.BadParameter(message, param_hint="--helm-release")
     if from_state and output and from_state.resolve() == output.resolve():
         raise typer.BadParameter("that is the state itself; give another file", param_hint="--output")

@@ -17,6 +17,6 @@ def service_client(api: Client, name: Literal["audit", "logs"], patience_s: floa
     if not endpoint.startswith(("https://", api.credentials.endpoint.partition("//")[0] + "//")):
         raise CplnError(f"Control Plane names no secure server for {name}.")
     credentials = replace(api.credentials, endpoint=endpoint.rstrip("/"))
-    # The vendor's audit shipper says that this server takes a key only without a scheme.
+    # Control Plane's audit shipper says that this server takes a key only without a scheme.
     is_bare = name == "audit" and credentials.service_account is not None
     return Client(credentials, patience_s=patience_s, scheme="" if is_bare else "Bearer ")

@@ -12,7 +12,7 @@ from cpln_components.engine.resources import ResourceWithWait
 
 
 class HelmInstall(Release, ResourceWithWait):
-    """A Helm release that is named after its chart, as the vendors' own instructions name it."""
+    """A Helm release that is named after its chart, as its makers' instructions name it."""
 
     def __init__(
         self,

@@ -18,7 +18,7 @@ _TYPES = {
 
 
 def opened(crd: Json) -> Json:
-    """The CRD with every path open that the vendor's schema prunes or mistypes."""
+    """The CRD with every path open that Control Plane's schema prunes or mistypes."""
     crd = deepcopy(crd)
     paths = next((kind.open_paths for kind in CRD_KINDS if kind.crd_kind == crd["spec"]["names"]["kind"]), ())
     for version in crd["spec"]["versions"]:

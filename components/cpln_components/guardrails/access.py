@@ -10,7 +10,7 @@ from cpln_components.guardrails.subjects import RBAC_KINDS, Subject
 SUPERUSERS = "superusers"
 MEMBER_SELECTORS = ("memberQuery", "identityMatcher")
 RBAC_LISTS = ("apiGroups", "resources", "verbs")
-OPERATOR_ROLE = "controlplane-operator-crds"  # The vendor's chart gives this role every verb on `cpln.io`.
+OPERATOR_ROLE = "controlplane-operator-crds"  # Control Plane's chart gives this role every verb on `cpln.io`.
 TOKEN_TYPE = "kubernetes.io/service-account-token"
 
 

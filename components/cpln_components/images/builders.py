@@ -174,4 +174,4 @@ def _read_logins(file: Path) -> Json:
     except FileNotFoundError:
         return {}
     except (OSError, TypeError, ValueError):
-        raise CplnError(f"{file} cannot be read as a JSON object of logins. Mend it, or remove it.") from None
+        raise CplnError(f"{file} cannot be read as a JSON object of logins. Fix it, or remove it.") from None

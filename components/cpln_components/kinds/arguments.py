@@ -27,7 +27,7 @@ def check_keywords(
     given: Iterable[str],
     options: type,
     function: Callable[..., object],
-    otherwise: str = "A field without a shortcut goes in the typed model.",
+    otherwise: str = "A field that has no argument goes in the typed model.",
 ) -> None:
     """Refuses an unknown keyword argument, which `**options` would otherwise accept silently."""
     for name in sorted(set(given) - options.__annotations__.keys()):

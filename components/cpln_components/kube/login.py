@@ -79,7 +79,7 @@ def _id_token(provider: KubeconfigEntry) -> tuple[str, float]:
     """
     name = provider.get("name")
     if name != "oidc":
-        successor = _SUCCESSORS.get(str(name), "of its vendor")
+        successor = _SUCCESSORS.get(str(name), "for that login")
         raise BadKubeconfig(
             f"its kubeconfig has auth-provider {name!r}, which kubectl has replaced with the exec plugin "
             f"{successor}"

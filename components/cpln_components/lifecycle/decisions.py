@@ -203,7 +203,7 @@ def held_elsewhere(title: str, found: Owner, claimant: Claimant) -> Refuse:
         holder = f"this stack on {route}{elsewhere if claimant.place.startswith(found.route) else ''}"
     return Refuse(
         f"{title} is held by {holder}, which deletes it when it is removed there. To move it, first "
-        "deploy it there with keep=True, then declare it here with adopt=True. If that holder no "
+        "deploy it there with keep=True, then declare it here with adopt=True. If that owner no "
         f"longer exists, remove the tag {OWNER_TAG} from the object and use adopt=True."
     )
 

@@ -28,7 +28,7 @@ class FileFinding:
 
 
 class InvalidManifests(CplnError):
-    """Every fault of every file that was read, so that one round of edits mends them all."""
+    """Every fault of every file that was read, so that one round of edits fixes them all."""
 
     def __init__(self, findings: Iterable[FileFinding]) -> None:
         self.findings = tuple(findings)

@@ -104,7 +104,7 @@ def _read_unsynced(resource: Mapping[str, Any]) -> dict[str, Any]:
     raise BadShape(
         (
             ("metadata", "annotations", UNSYNCED_ANNOTATION),
-            f"annotation {UNSYNCED_ANNOTATION} is not JSON with a description and tags; mend or remove it",
+            f"annotation {UNSYNCED_ANNOTATION} is not JSON with a description and tags; fix or remove it",
         )
     )
 

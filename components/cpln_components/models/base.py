@@ -67,7 +67,7 @@ class Model(BaseModel):
     """Whether the model's mere presence turns a feature on, so that an empty model differs from none."""
 
     extra: Mapping[str, Any] | None = None
-    """Fields newer than this release, in API spelling. They are sent as they are, unchecked."""
+    """Fields newer than the library, in API spelling. They are sent as they are, unchecked."""
 
     if not TYPE_CHECKING:  # Type checkers derive the signature from the fields.
 

@@ -43,7 +43,7 @@ class Kind:
 
     @property
     def open_paths(self) -> tuple[str, ...]:
-        """The topmost paths (`a.b[].c`) that the vendor's CRDs cannot carry."""
+        """The topmost paths (`a.b[].c`) that Control Plane's CRDs cannot carry."""
         return OPEN_PATHS.get(self.name, ())
 
     @property

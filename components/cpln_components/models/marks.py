@@ -244,7 +244,7 @@ class Known(Mark):
         if value not in self.values:
             fix = f"unless it is new, use one of {', '.join(self.values)}"
             yield warning(
-                "unknown-value", (), "is not a value known to this release, so it may be refused", fix
+                "unknown-value", (), "is not a value known to the library, so it may be refused", fix
             )
 
 

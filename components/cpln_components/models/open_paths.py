@@ -1,4 +1,4 @@
-"""The paths that the vendor's CRDs prune or give a wrong type, in chart 0.5.0 or later.
+"""The paths that Control Plane's CRDs prune or give a wrong type, in chart 0.5.0 or later.
 
 Each path is the topmost such node, and `[]` steps into a list's items. When this library installs the
 operator, it opens the schemas at these paths, so that they accept any value.

@@ -1,6 +1,6 @@
 """Fields whose absence on one side of a comparison means something other than their `Default` mark says.
 
-Either the vendor's sources disagree on what the server stores, and then each reading is no difference, or
+Either Control Plane's sources disagree on what the server stores, and then each reading is no difference, or
 the stored value depends on the object's history.
 """
 

@@ -1,7 +1,7 @@
 """Turns what a person wrote into a model, and finds all of its faults in the same pass.
 
 Pydantic's own validation skips a model's cross-field rules once any field below it fails, so people would
-mend an object in several rounds. Here a faulty value becomes `UNKNOWN`, which rules pass over just as they
+fix an object in several rounds. Here a faulty value becomes `UNKNOWN`, which rules pass over just as they
 do an unresolved Output, and the pass goes on.
 """
 
@@ -22,7 +22,7 @@ from cpln_components.models.values import UNKNOWN, HasImageRef, Path, pending
 if TYPE_CHECKING:
     from cpln_components.models.base import Model
 
-_UNKNOWN_FIELD = "remove it, or if it is newer than this release put it under `extra`"
+_UNKNOWN_FIELD = "remove it, or if it is newer than the library put it under `extra`"
 _PLAIN_KEY = re.compile(r"[-.\w]+")
 # An unquoted comma or a missing colon turns part of a secret into a key, so this message omits the key.
 _LOOSE_TEXT = ("has a key without a value", "write each entry as key: value, with the value in quotes")

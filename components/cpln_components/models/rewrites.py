@@ -1,7 +1,7 @@
 """What the server does to an object beyond the defaults and the order that the fields' marks state.
 
 Each rewrite is applied to both sides of a comparison, so it must be harmless to data that the server has
-already rewritten. Where the vendor's sources disagree on what is stored, every reading gets the same form.
+already rewritten. Where Control Plane's sources disagree on what is stored, every reading gets the same form.
 The tables name models by class, so that using them imports none. A value may be pending, or of a wrong type.
 """
 

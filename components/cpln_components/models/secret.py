@@ -117,7 +117,7 @@ class OpaqueData(Model):
     def rules(self) -> Iterator[Fault]:
         payload = known(self.payload)
         if payload == "" and self.encoding == "plain":
-            # The vendor's validator refuses any empty payload, yet one of its templates has this very form.
+            # Control Plane's validator refuses any empty payload, yet one of its templates has this form.
             yield warning(
                 "empty-payload", ("payload",), "is empty, which Control Plane may refuse", "give a value"
             )

@@ -45,7 +45,7 @@ def take_snapshots(client: Client, job: str, volume_sets: Sequence[str], timeout
 
 
 def restore_command(snapshot: Json, org: str) -> str:
-    """The call of the vendor's CLI that puts one volume back as it was."""
+    """The call of Control Plane's CLI that puts one volume back as it was."""
     volume_set = parse_link(snapshot["volumeSet"])
     return shlex.join(
         [

@@ -34,7 +34,7 @@ def find_editors(api: Client, written: Desired, live: Json | None, changes: Sequ
             return attributed(written, live, changes, writes_to(api, written.org, live))
         deletion = deletion_of(api, written.org, written.body)
     except (AttributeError, LookupError, TypeError, ValueError):  # Its events have no published schema.
-        raise CplnError("The audit trail has an event of a shape that this release does not know.") from None
+        raise CplnError("The audit trail has an event of a shape that the library does not know.") from None
     return [Edit(each, deletion.who, deletion.when) if deletion else Edit(each) for each in changes]
 
 

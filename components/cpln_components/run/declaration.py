@@ -26,7 +26,7 @@ from cpln_components.run.secret_config import config_leaks
 _DEFAULT_TIMEOUT_S = 300
 _TIMEOUT_PER_OBJECT_S = 1
 _LONGER_IN_A_BUNDLE_S = 600
-"""The vendor has measured up to nine minutes for a chart's first start."""
+"""Control Plane has measured up to nine minutes for a chart's first start."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,6 @@ def refuse_settings_in_review(body: Json) -> None:
     if is_review_environment():
         raise CplnError(
             f"{body['kind']} {body['name']!r}: all stacks of the org share its settings, so a review "
-            "environment may not change them. Declare it only in lasting stacks, as under "
+            "environment may not change them. Declare it only in other stacks, as under "
             '`if not pulumi.get_stack().startswith("pr-"):`.'
         )

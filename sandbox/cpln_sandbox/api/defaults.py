@@ -215,7 +215,7 @@ def _fill_envoy(tree: Any) -> None:
 def _fill_probe_ports(body: Json) -> None:
     """Gives HTTP and gRPC probes their container's port.
 
-    A `tcpSocket` probe gets none, because the vendor's acceptance tests read it back without one.
+    A `tcpSocket` probe gets none, because Control Plane's acceptance tests read it back without one.
     """
     for container in each(body, "spec.containers.[]", dict):
         ports = list(each(container, "ports.[]", dict))

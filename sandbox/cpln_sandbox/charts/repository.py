@@ -26,7 +26,7 @@ _CATALOG_STAND_INS = ("postgres", "postgres-highly-available", "redis")
 def serve_charts(folder: Path, given: Path | None) -> str:
     """Serve the charts in `given`, and those of our own that it lacks. Returns the URL.
 
-    `folder` is also the sandbox's mirror of the vendor's catalog, and gets the charts in `given/catalog`.
+    `folder` is also the sandbox's mirror of Control Plane's catalog, and gets the charts in `given/catalog`.
     """
     folder.mkdir()
     shared = {"templates/_shared.tpl": Path(__file__).with_name("databases.tpl").read_text()}

@@ -43,7 +43,7 @@ def target_of(host: str, org: str) -> Target | None:
 
 
 def resolv_conf(gvc: str) -> str:
-    """The search domain lets a container leave out its own GVC, as the vendor's charts do."""
+    """The search domain lets a container leave out its own GVC, as Control Plane's charts do."""
     return f"nameserver {GATEWAY}\nsearch {gvc}.cpln.local\n"
 
 

@@ -79,7 +79,7 @@ def _check_toolchain(project: Path, language_host: str) -> None:
     if re.search(r"""(?m)^[^#\n]*\btoolchain["']?\s*:\s*["']?uv\b""", _text(project)):
         raise UsageError(
             f"{project} has `toolchain: uv`, which the Python language host of the sandbox's own Pulumi, "
-            f"{language_host}, does not know. Put Pulumi's release on PATH before you start the sandbox, "
+            f"{language_host}, does not know. Put a published Pulumi on PATH before you start the sandbox, "
             "or write `virtualenv: .venv` in place of `toolchain: uv`"
         )
 

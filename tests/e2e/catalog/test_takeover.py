@@ -41,7 +41,7 @@ def test_a_release_is_taken_over_with_its_ids_and_then_let_go_of(installed, note
     (newer / "Chart.yaml").write_text((notes / "Chart.yaml").read_text().replace("1.0.0", "2.0.0"))
     wrong = MY_RELEASE.format(password=old_owners.PASSWORD, storage=False, chart="newer")
     output = project.preview(wrong, fails=True)
-    assert "the release has version 1.0.0 of its chart, not 2.0.0" in output
+    assert "the Helm release has version 1.0.0 of its chart, not 2.0.0" in output
     assert "also has /org/acme/gvc/shop/volumeset/my-data, which these values do not render" in output
     assert "workload acme/shop/my-notes exists, is not in this stack's state, and cannot be adopted" in output
 

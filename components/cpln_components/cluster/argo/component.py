@@ -157,7 +157,7 @@ class ArgoApplication(pulumi.ComponentResource):
                 return wanted
             raise CplnError(
                 f"{self._who}: cannot read argocd-cm to see which health checks it has: {error}. "
-                "Mend that, or pass health_checks=False"
+                "Fix that, or pass health_checks=False"
             ) from None
         # A patch would create the ConfigMap, and Argo CD's install would then fail.
         if live is None and not preview:

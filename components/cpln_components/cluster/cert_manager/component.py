@@ -124,9 +124,9 @@ def _chart_values(namespace: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 async def _other_install(provider: pulumi.ProviderResource, namespace: str, with_crds: bool) -> str | None:
-    """Why Helm would refuse a new release of cert-manager, or None.
+    """Why Helm would refuse a new install of cert-manager, or None.
 
-    CRDs that an earlier release of ours left behind are no obstacle, because Helm takes them back.
+    CRDs that an earlier install of ours left behind are no obstacle, because Helm takes them back.
     """
     fix = "Use it as it is, with CertManager.existing() in place of CertManager(...)."
     if await read_through(provider, f"/apis/apps/v1/namespaces/{namespace}/deployments/cert-manager"):

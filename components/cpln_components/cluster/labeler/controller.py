@@ -22,7 +22,7 @@ _MIN_MEMORY_MIB = 128
 
 
 class LabelerController(pulumi.ComponentResource):
-    """The Labeler CRD and its controller, with a namespace, a service account and the least rights.
+    """The Labeler CRD and its controller, with a namespace, a service account and a minimal role.
 
     The CRD and the namespace are taken as they are found, and outlive this resource: deleting them would
     delete every Labeler in the cluster, and whatever else the namespace holds.

@@ -1,4 +1,4 @@
-"""The Helm post-renderer that mends the operator's chart. Helm runs it as a program."""
+"""The Helm post-renderer that fixes the operator's chart. Helm runs it as a program."""
 
 import sys
 from collections.abc import Iterable, Iterator

@@ -25,7 +25,7 @@ class LiveOrg:
     gaps: dict[str, str] = field(default_factory=dict)
     """For each kind whose list may lack objects, the reason."""
     unreadable: set[Link] = field(default_factory=set)
-    """The objects with a field of a shape that this release does not know."""
+    """The objects with a field of a shape that the library does not know."""
     failures: list[ApiError] = field(default_factory=list)
     """The errors of the lists that failed for another reason than the token's rights."""
 

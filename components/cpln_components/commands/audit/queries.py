@@ -39,7 +39,7 @@ def _holds(term: Field, view: ObjectView) -> bool | None:
     if isinstance(found, Mapping | list):
         return None
     if term["tag"].given and isinstance(term["value"].value, bool) and as_text(found) == wanted:
-        return None  # The vendor warns that `value: true`, unlike `value: "true"`, may miss such a tag.
+        return None  # Control Plane warns that `value: true`, unlike `value: "true"`, may miss such a tag.
     return _compared(op, str(as_text(found)), wanted)
 
 

@@ -46,7 +46,7 @@ _ALERTS_ADVICE = (
     "address, or waive this if the org's Grafana has a contact point."
 )
 _INVALID_ADVICE = (
-    "Control Plane holds it, but this release would refuse to declare it. Mend it before you move it in."
+    "Control Plane holds it, but the library would refuse to declare it. Fix it before you move it in."
 )
 
 

@@ -79,7 +79,7 @@ def _is_specific_use(grant: Grant, used: set[Link]) -> bool:
 def _used_links(org: LiveOrg) -> set[Link]:
     """The links of all objects that another object uses.
 
-    Every string is searched, so that a link counts even in a field that this release does not know.
+    Every string is searched, so that a link counts even in a field that the library does not know.
     """
     images_by_digest = defaultdict(list)
     for image in org.of_kind("image"):

@@ -95,7 +95,7 @@ class Wording:
         if unreadable := sorted(self._org.unreadable, key=lambda link: link.short):
             names = self._joined(map(self._called, unreadable))
             yield ListItem(
-                f"{names}: only partly read, since a field has a shape that this release does not know."
+                f"{names}: only partly read, since a field has a shape that the library does not know."
             )
 
     def _exposure(self) -> Chapter:

@@ -131,7 +131,7 @@ class StateExport:
         except CplnError as error:
             if isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.status != 403):
                 raise
-            return _Held(entry, stays=f"its release cannot be read. {str(error).removesuffix('.')}")
+            return _Held(entry, stays=f"its Helm release cannot be read. {str(error).removesuffix('.')}")
         return _Held(entry, links_in(release), release)
 
     def _check_selection(self) -> None:

@@ -80,14 +80,14 @@ def links_in(release: HelmRelease) -> list[Link]:
 
 def _release_notes(org: str, release: HelmRelease, left_out: Collection[Link]) -> Iterator[str]:
     if any(link in left_out for link in links_in(release)):
-        yield f"Release {release.name} stays with Helm: some of its objects are left out of the output."
+        yield f"Helm release {release.name} stays with Helm: some of its objects are left out of the output."
         return
     yield release_warning(org, release.name, release.secrets)
 
 
 def _chart_note(release: HelmRelease) -> str:
     return (
-        f"Release {release.name} does not say where its chart came from. Put version "
+        f"Helm release {release.name} does not say where its chart came from. Put version "
         f"{release.chart.get('version')!r} of it in {_folder(release)!r}, or change chart= in the program."
     )
 
@@ -136,7 +136,7 @@ def _values(release: HelmRelease, context: Context) -> Any:
     ]
     settings = {
         path: context.setting(
-            ("helm", release.name, *path), value, f"{dotted(path)} of release {release.name}"
+            ("helm", release.name, *path), value, f"{dotted(path)} of Helm release {release.name}"
         )
         for path, value in secrets.items()
         if path not in repeated

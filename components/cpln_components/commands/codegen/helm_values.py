@@ -29,7 +29,7 @@ def given_values(release: HelmRelease) -> Json:
     values: Json = {}
     from_files: Json = {}
     for number, text in enumerate(release.values_files, 1):
-        file = f"values file {number} of release {release.name}"
+        file = f"values file {number} of Helm release {release.name}"
         text += "\n"  # the record drops it, and it belongs to a block of text that ends the file
         from_files |= _mapping(text, file)
         values = merged(values, _mapping(_as_helm_reads(text), file))

@@ -37,7 +37,7 @@ _HCL_ESCAPES = {"\\": "\\\\", '"': '\\"', "${": "$${", "%{": "%%{"}
 
 @dataclass(frozen=True)
 class StateEntry:
-    """One resource of the vendor's provider."""
+    """One resource of Control Plane's provider."""
 
     address: str
     """Terraform's address, or Pulumi's URN."""

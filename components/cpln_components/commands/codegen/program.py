@@ -146,7 +146,7 @@ def _checked(objects: Iterable[Declared]) -> list[Declared]:
         else:
             checked.append(replace(valid, data=without_noise(valid)))
     if faults:
-        raise CplnError("\n".join([*faults, "Mend these, or leave them out with --exclude KIND/NAME."]))
+        raise CplnError("\n".join([*faults, "Fix these, or leave them out with --exclude KIND/NAME."]))
     return checked
 
 

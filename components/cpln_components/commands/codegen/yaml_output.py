@@ -79,7 +79,7 @@ def _cautions(objects: Sequence[Declared], resources: Sequence[dict[str, Any]]) 
     lost = {path for item in objects for path in item.kind.open_paths if _has(item.data, path.split("."))}
     if lost:
         notes.append(
-            f"The vendor's CRDs refuse or drop {', '.join(sorted(lost))}. "
+            f"Control Plane's CRDs refuse or drop {', '.join(sorted(lost))}. "
             "Install the operator with this library's Operator, which opens them."
         )
     if namespaces := sorted({resource["metadata"]["namespace"] for resource in resources}):

@@ -36,7 +36,7 @@ def _operator(seen: Snapshot) -> Iterator[Diagnosis]:
         fix = f"{_KUBECTL} scale deployment/operator --replicas=1"
         yield Diagnosis("operator-down", _OPERATOR, "It is scaled to zero.", fix)
     elif not at(seen.deployment, "status", "readyReplicas"):
-        fix = f"Mend any certificate finding first. Then: {_KUBECTL} describe pod -l app=operator; {READ_LOG}"
+        fix = f"Fix any certificate finding first. Then: {_KUBECTL} describe pod -l app=operator; {READ_LOG}"
         yield Diagnosis("operator-down", _OPERATOR, "No pod is ready.", fix)
     yield from _pods(seen)
 
@@ -66,7 +66,7 @@ def _release(seen: Snapshot) -> Iterator[Diagnosis]:
             f"Helm release {name}",
             "It is pending-install.",
             f"Unless Helm is still at work: helm -n {OPERATOR_NAMESPACE} uninstall --no-hooks {name}, and "
-            "install again. The vendor's chart deletes its CRDs, and so every object, on uninstall: "
+            "install again. Control Plane's chart deletes its CRDs, and so every object, on uninstall: "
             "first check that `helm get manifest` shows them with helm.sh/resource-policy: keep, or that "
             "there are no objects yet.",
             "warning",
@@ -96,7 +96,7 @@ def _certificate(seen: Snapshot) -> Iterator[Diagnosis]:
     )
     if certificate is None:
         yield Diagnosis(
-            "certificate-not-ready", subject, "It does not exist.", "Upgrade the operator's release."
+            "certificate-not-ready", subject, "It does not exist.", "Upgrade the operator's Helm release."
         )
         return
     ready: Json = next(
@@ -115,7 +115,7 @@ def _webhook(seen: Snapshot) -> Iterator[Diagnosis]:
     )
     if found is None and seen.deployment:
         problem = "It does not exist, so new objects get no finalizer and outlive their resources."
-        yield Diagnosis("webhook-missing", subject, problem, "Upgrade the operator's release.")
+        yield Diagnosis("webhook-missing", subject, problem, "Upgrade the operator's Helm release.")
     for hook in at(found, "webhooks") or ():
         if not at(hook, "clientConfig", "caBundle"):
             problem = "It has no CA bundle, so every write that it matches fails."

@@ -39,7 +39,7 @@ def _check_one(
                 "stuck-deleting",
                 subject,
                 f"It has waited for the operator since {deleted}. {error}".strip(),
-                "Delete what still uses the object, or mend the operator; the deletion then ends by itself. "
+                "Delete what still uses the object, or fix the operator; the deletion then ends by itself. "
                 f"To leave the object in Control Plane, annotate the resource {POLICY_ANNOTATION}=keep.",
             )
     elif mistakes := list(misplaced(resource)):
@@ -61,7 +61,7 @@ def _check_one(
             yield _failure(subject, error, key_works)
         elif not synced and age_s(_last_edit(metadata)) >= grace_s:
             problem = f"The operator has not synced its edit of {_last_edit(metadata)}."
-            fix = f"Mend the findings about the operator and the credentials. If there are none: {READ_LOG}"
+            fix = f"Fix the findings about the operator and the credentials. If there are none: {READ_LOG}"
             yield Diagnosis("never-synced", subject, problem, fix)
 
 
@@ -90,7 +90,7 @@ def _failure(subject: str, error: str, key_works: bool) -> Diagnosis:
     status = int(found[1]) if (found := re.search(r"-> status (\d+)", error)) else 0
     if not status and "failed calling webhook" in error:
         fix = (
-            "Mend any finding about the operator or its webhook. If there is none, a firewall keeps the API "
+            "Fix any finding about the operator or its webhook. If there is none, a firewall keeps the API "
             "server from the pod's port, as on private GKE: open it, or set Operator(webhook_port=10250)."
         )
         return Diagnosis("webhook-unreachable", subject, error, fix)

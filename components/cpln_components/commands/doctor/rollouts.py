@@ -74,7 +74,7 @@ def _diagnose(client: Client, org: str, grace_s: float, workload: Json) -> Diagn
         "rollout-crashing" if crashing else "rollout-unready",
         subject,
         f"It {explanation.summary}",
-        "Mend what its events and its log show, or deploy the version before. This prints more of the log:",
+        "Fix what its events and its log show, or deploy the version before. This prints more of the log:",
         "error" if crashing else "warning",
         commands=(explanation.command,),
         details=explanation.details,

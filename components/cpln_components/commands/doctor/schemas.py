@@ -32,7 +32,7 @@ def _definition(seen: Snapshot, kind: Kind) -> Iterator[Diagnosis]:
     served = [item for item in at(crd, "spec", "versions") or () if item["name"] == _VERSION]
     if not served:
         yield Diagnosis(
-            "crd-missing", f"crd {name}", "It is not installed.", "Upgrade the operator's release."
+            "crd-missing", f"crd {name}", "It is not installed.", "Upgrade the operator's Helm release."
         )
         return
     if kind.name == "secret":  # That CRD holds only the status of a native Secret.

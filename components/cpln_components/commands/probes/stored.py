@@ -1,4 +1,4 @@
-"""Probes of what the server stores, where the vendor's sources disagree or say nothing."""
+"""Probes of what the server stores, where Control Plane's sources disagree or say nothing."""
 
 from collections.abc import Iterator
 from typing import Any

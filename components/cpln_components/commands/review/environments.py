@@ -14,7 +14,7 @@ from cpln_components.lifecycle.reviews import REVIEW_KEY, pull_request_of, revie
 def check_base(base: str, stacks: Mapping[str, StackSummary]) -> None:
     lasting = sorted(name for name in stacks if pull_request_of(name) is None)
     if pull_request_of(base) is not None:
-        raise WrongCall(f"{base} is a review environment itself. Give --base a lasting stack.")
+        raise WrongCall(f"{base} is a review environment itself. Give --base a stack such as staging.")
     if base not in lasting:
         fix = f"Give --base one of: {', '.join(lasting)}." if lasting else "Make it with `pulumi stack init`."
         raise WrongCall(f"There is no stack {base!r} to copy the config from. {fix}")
@@ -56,7 +56,7 @@ def deploy(
     # A refresh would use the token that the state holds, which may have been revoked since.
     if not project.run_visibly(stack, "up", "--yes", *options):
         raise CplnError(
-            f"The update of {stack} failed. Mend the cause and run this again, or remove what it made "
+            f"The update of {stack} failed. Fix the cause and run this again, or remove what it made "
             f"with `cpln-components review down --pr {pull_request}`."
         )
     return urls_in(project.state(stack))
@@ -80,7 +80,7 @@ def remove(project: Project, pull_request: int, base: str | None) -> None:
         delete_unrecorded(project.state(stack, show_secrets=True))
     if not project.run_visibly(stack, "destroy", "--yes", "--skip-preview", "--remove"):
         raise CplnError(
-            f"The removal of {stack} failed, and its stack stays. Mend the cause and run this again."
+            f"The removal of {stack} failed, and its stack stays. Fix the cause and run this again."
         )
 
 

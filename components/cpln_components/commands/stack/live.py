@@ -40,6 +40,6 @@ def deployments(stack: DeployedStack, org: str, workload: Json) -> list[Json]:
 
 
 def cpln_command(workload: PreviousObject, verb: str, *more: str) -> str:
-    """The call of the vendor's CLI that does something to a workload."""
+    """The call of Control Plane's CLI that does something to a workload."""
     org, gvc, name = workload.stored.name.split("/")
     return shlex.join(["cpln", "workload", *verb.split(), name, "--gvc", gvc, "--org", org, *more])

@@ -110,7 +110,7 @@ def plan_restore(stack: DeployedStack, volume_sets: list[PreviousObject], name: 
         raise CplnError(
             f"Nothing was changed. The {live.title_of(stored)} has {count} volumes, and restoring one is "
             "sound only if they do not depend on each other. If so, take a snapshot of the present, and run:"
-            + "".join(f"\n  {_vendor_command(each)}" for each in named)
+            + "".join(f"\n  {_cpln_command(each)}" for each in named)
         )
     client = stack.client(stored.org)
     commands = client.list(f"{stored.path}/-command")
@@ -133,7 +133,7 @@ def snapshot_the_present(stack: DeployedStack, restore: Restore) -> str:
     except CplnError as error:
         raise CplnError(
             f"Nothing was restored, because no snapshot of the present could be taken: {error}\n"
-            f"To restore without a way back: {_vendor_command(old)}"
+            f"To restore without a way back: {_cpln_command(old)}"
         ) from None
     return name
 
@@ -217,5 +217,5 @@ def _await_ready(stack: DeployedStack, org: str, server: Json) -> None:
         raise CplnError(f"The volume was restored, but workload {server['name']} is not ready: {why}")
 
 
-def _vendor_command(snapshot: Snapshot) -> str:
+def _cpln_command(snapshot: Snapshot) -> str:
     return restore_command({**snapshot.spec, "volumeSet": snapshot.volume_set.path}, snapshot.volume_set.org)

@@ -124,7 +124,7 @@ class DomainSpec(Model):
     def _gvc_faults(self) -> Iterator[Fault]:
         """Faults for routes that lead to different GVCs.
 
-        Within one port that is an error. Between ports it is a warning, because the vendor's sources disagree
+        Within one port that is an error. Between ports it is a warning, as Control Plane's sources disagree
         on whether each port may have its own GVC.
         """
         gvc_of_port: dict[object, str | None] = {}

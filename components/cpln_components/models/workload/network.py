@@ -107,7 +107,7 @@ class InternalFirewall(Model):
     """The callers for `workload-list`. They need not exist yet."""
 
     def rules(self) -> Iterator[Fault]:
-        # A caller without its GVC only gets a warning. The vendor's validator and one of its examples accept
+        # A caller without its GVC only warns. Control Plane's validator and one of its examples accept
         # that form, but its guide rules it out.
         short = [index for index, link in each(self.inbound_allow_workload) if link.startswith("//workload/")]
         if short:

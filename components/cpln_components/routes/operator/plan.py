@@ -234,7 +234,7 @@ class Planner:
             raise CplnError(
                 f"{title}: the operator's CRD in this cluster would drop or refuse "
                 f"{', '.join(map(dotted, paths))}. Install the operator with Operator(...), whose CRDs carry "
-                "every field that this release knows, or declare the object with Org.api."
+                "every field that the library knows, or declare the object with Org.api."
             )
         return None
 
