@@ -36,7 +36,7 @@ test-quick: .venv/installed
 test-exhaustive: setup
 	$(PYTEST) -m exhaustive $(ARGS)
 
-# Runs the vendor's Terraform acceptance tests, which CPLN_SANDBOX_ACCEPTANCE_BINARY names, on the API stand-in.
+# Runs Control Plane's Terraform acceptance tests, which CPLN_SANDBOX_ACCEPTANCE_BINARY names, on the API stand-in.
 acceptance: .venv/installed
 	$(if $(SOURCE),,$(error Name the folder that has the tests' files in internal/provider with SOURCE=))
 	$(BIN)/python -m tools.acceptance "$$SOURCE" $(ARGS)

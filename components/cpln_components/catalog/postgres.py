@@ -61,7 +61,7 @@ class Postgres(Database):
 
     :param gvc: It must have one location.
     :param allow_from: Workloads, `NAME`, `GVC/NAME`, `"same-gvc"` or `"same-org"`.
-    :param size_gb: The size of a new volume. Default: 10.
+    :param size_gb: The size of each volume. Raising it expands them. Default: 10.
     :param memory: Each server's limit, such as `"2Gi"`. Default: 256Mi, or 2Gi if highly available.
     :param user: The role that `url` logs in as. It is the server's superuser.
     :param database: The database that `url` opens.

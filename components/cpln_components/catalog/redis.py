@@ -68,13 +68,13 @@ class Redis(Database):
 
     :param gvc: It must have one location.
     :param allow_from: Workloads, `NAME`, `GVC/NAME`, `"same-gvc"` or `"same-org"`.
-    :param size_gb: The size of a new volume. Default: 10.
+    :param size_gb: The size of each volume. Raising it expands them. Default: 10.
     :param memory: Each server's limit, such as `"2Gi"`. Default: 256Mi. Data may take three quarters.
     :param highly_available: Three replicas under three sentinels. `host` and `port` then lead to the
         sentinels, which the client asks for the master `mymaster`, and there is no `url`. It cannot change.
     :param version: The chart's. Default: the one that the stack has, or else the one that is tested.
     :param password: Default: a random one, made once and kept as a secret in the stack's state.
-    :param password_version: Raise it to confirm that the sentinels have been given a new `password`.
+    :param password_version: Raise it to confirm that a highly available one has its new `password`.
     :param values: For the chart, such as `redis.resources` or `backup`.
     """
 

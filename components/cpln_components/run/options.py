@@ -24,13 +24,13 @@ class Options(TypedDict, total=False):
     allow_replace: bool
     """An immutable field may change, by deleting the object and creating it anew."""
     allow_delete: bool
-    """Lifts a volume set's Pulumi `protect`. Lets a GVC go although the token cannot see into it."""
+    """Lets a volume set, database or generated secret be deleted, or a GVC that the token cannot see into."""
     wait: Wait | None
     """What the update waits for before it succeeds. Default: the org's, or that a workload is ready."""
     timeout_s: float | None
     """How long to wait. Default: the org's, or 300 (900 in a template) and a second for each object."""
     waive: Mapping[str, str] | None
-    """Guardrail rules that do not apply to this object, each with its reason."""
+    """The ids of warnings and guardrails that do not apply to this object, each with its reason."""
     opts: pulumi.ResourceOptions | None
 
 

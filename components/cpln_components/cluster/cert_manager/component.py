@@ -29,11 +29,11 @@ _PROBE = {
 class CertManager(pulumi.ComponentResource):
     """Installs cert-manager with its CRDs, and is done when its API answers.
 
-    Without `version`, a new install gets a supported release and an existing one keeps what it has, because
+    Without `version`, a new install gets a supported one and an existing one keeps what it has, because
     cert-manager must be upgraded one minor version at a time.
 
     `chart_repo` names a mirror (default: `CPLN_CERT_MANAGER_CHART_REPO`, then the public repository).
-    `values` are further chart values. The CRDs and the namespace outlast the release.
+    `values` are further chart values. The CRDs and the namespace outlast it.
     """
 
     _provider_used: pulumi.ProviderResource | None = None
