@@ -29,6 +29,23 @@ def test_a_workload_waits_for_later_policies_on_its_identity_unless_they_wait_fo
     assert {each for each in waits_for if each.startswith("Policy")} == {"Policy acme/db-reveal-shop-api"}
 
 
+def test_a_volume_set_waits_for_its_workloads_secrets_unless_they_wait_for_it(monkeypatch):
+    monkeypatch.setattr("cpln_components.run.order._LONGEST_WAIT_FOR_SECRET_S", 2)
+    resources = run("""
+        before = Secret.opaque("before", "x", org=org)
+        data = VolumeSet("data", gvc=shop, spec=models.VolumeSetSpec(file_system_type="shared"))
+        after = Secret.generated("after", keys=["KEY"], org=org)
+        loop = Secret.opaque("loop", "x", org=org, opts=pulumi.ResourceOptions(depends_on=[data]))
+        Secret.opaque("unused", "x", org=org)
+        env = {"A": before, "B": after.key("KEY"), "C": loop}
+        api = Workload("api", gvc=shop, image="a:1", env=env, volumes={"/data": data})
+        env = {"A": Secret.opaque("url", api.endpoint, org=org), "B": Secret.opaque("last", "x", org=org)}
+        Workload("web", gvc=shop, image="a:1", env=env, volumes={"/data": data})
+    """)
+    secrets = {f"Secret acme/{name}" for name in ("before", "after", "last")}
+    assert resources.child("VolumeSet", "shop/data").depends_on == {"Gvc acme/shop", *secrets}
+
+
 def test_python_models_and_manifests_give_the_same_urns(tmp_path):
     (tmp_path / "api.yaml").write_text(
         "kind: workload\nname: api\nspec:\n  type: standard\n  containers:\n  - {name: api, image: 'a:1'}\n"

@@ -4,6 +4,7 @@ Links can form cycles, so an object waits only for linked objects of an earlier 
 dangle for a while.
 """
 
+import asyncio
 from collections.abc import Iterable, Sequence
 
 import pulumi
@@ -16,6 +17,8 @@ from cpln_components.run.checks import check_and_record
 from cpln_components.run.declaration import Declaration
 from cpln_components.run.registry import DeclaredObject, Prerequisites, Registration, Registry
 from cpln_components.run.run import current
+
+_LONGEST_WAIT_FOR_SECRET_S = 20
 
 
 def enter(
@@ -79,11 +82,38 @@ def _follow(
         return [each.resource for each in granting if each.resource and not each.may_wait_for(entry)]
 
     resources = [*after, *(need.resource for need in needs if need.resource)]
+    if declaration.kind.name == "volumeset":
+        return entry, Prerequisites(resources, gate=lambda _: _secrets_that_open(entry))
     if declaration.kind.name != "workload":
         return entry, Prerequisites(resources)
+    for volume_set in _of_kind(needs, "volumeset"):
+        first = volume_set.first_user = volume_set.first_user or entry
+        volume_set.needs += [each for each in _of_kind(needs, "secret") if not each.may_wait_for(first)]
     return entry, Prerequisites(
         resources, policies if identities else None, _secrets_used(declaration, needs)
     )
+
+
+async def _secrets_that_open(volume_set: DeclaredObject) -> list[pulumi.Resource]:
+    """The secrets of the workloads that mount a volume set, any of which may be the password to its data.
+
+    No `destroy` deletes what a protected resource depends on. A secret whose Outputs may come from the volume
+    set itself counts only if it is written without it.
+    """
+    found: list[pulumi.Resource] = []
+    for secret in _of_kind(volume_set.needs, "secret"):
+        assert secret.registration is not None
+        resource = secret.registration.resource
+        written = asyncio.ensure_future(resource.registered_urn())
+        patience_s = _LONGEST_WAIT_FOR_SECRET_S if secret.may_wait_for(volume_set) else None
+        await asyncio.wait([written], timeout=patience_s)
+        if written.done() and written.result():
+            found.append(resource)
+    return found
+
+
+def _of_kind(entries: list[DeclaredObject], kind: str) -> list[DeclaredObject]:
+    return [each for each in entries if each.declaration.kind.name == kind]
 
 
 def resources_of(links: Iterable[str]) -> list[pulumi.Resource]:
@@ -106,10 +136,8 @@ def env_secrets(gvc: Declaration) -> list[Link]:
 
 
 def _secrets_used(workload: Declaration, needs: list[DeclaredObject]) -> dict[str, Registration]:
-    used = [need for need in needs if need.declaration.kind.name == "secret"]
-    for gvc in (
-        need for need in needs if need.declaration.kind.name == "gvc" and inherits_env(workload.given)
-    ):
+    used = _of_kind(needs, "secret")
+    for gvc in _of_kind(needs, "gvc") if inherits_env(workload.given) else ():
         named = {link.full(workload.org) for link in env_secrets(gvc.declaration)}
         used += [need for need in gvc.needs if need.declaration.path in named]
     return {need.declaration.name: need.registration for need in used if need.registration}

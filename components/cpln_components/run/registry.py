@@ -73,7 +73,7 @@ class DeclaredObject:
     declaration: "Declaration"
     position: int
     needs: list["DeclaredObject"]
-    """The objects that it links to and is written after."""
+    """The objects that it is written after: those that it links to, and a volume set's workloads' secrets."""
     explicit: bool
     """Whether it also waits for things that links do not show."""
     registration: Registration | None = None
@@ -81,6 +81,8 @@ class DeclaredObject:
     resource: pulumi.Resource | None = None
     component: pulumi.ComponentResource | None = None
     """Its component, for as long as that has no outputs."""
+    first_user: "DeclaredObject | None" = None
+    """For a volume set: the first workload that mounts it."""
 
     def may_wait_for(self, other: "DeclaredObject") -> bool:
         """Whether this object may be waiting for `other` in a way that links do not show.

@@ -132,3 +132,24 @@ def test_a_renamed_secret_stays_while_a_skipped_workload_uses_it(project):
     project.up(program.format(release=3), "--continue-on-error", fails=True)
     assert image_of(project.objects()["gvc/shop/workload/migrate"]) == "job:3"
     assert "secret/db-1" not in project.sent("DELETE")
+
+
+def test_no_destroy_takes_the_secrets_that_a_protected_volume_needs(new_project, helm):
+    project = new_project("api")
+    project.up(
+        """
+        shop = Gvc("shop", org=org, locations=[FRANKFURT])
+        login = Secret.dictionary("login", dict.fromkeys(["username", "password", "database"], "x"), org=org)
+        values = {"config": {"credentialsSecretName": login.name}}
+        Template("reports", template="postgres", version="3.4.1", gvc=shop, values=values)
+        data = VolumeSet("data", gvc=shop)
+        key = Secret.generated("key", keys=["KEY"], org=org)
+        env = {"KEY": key.key("KEY")}
+        Workload("vault", gvc=shop, image="vault:1", type="stateful", env=env, volumes={"/data": data})
+        """,
+        "--skip-preview",
+    )
+    for flags in ((), ("--continue-on-error",), ("--exclude-protected",)):
+        project.stack.destroy("--skip-preview", *flags, check=False)
+        assert project.objects().keys() >= {"secret/login", "secret/key"}
+    assert "gvc/shop/workload/vault" not in project.objects()
