@@ -195,6 +195,7 @@ def is_protected(desired: Desired) -> bool:
 def held_elsewhere(title: str, found: Owner, claimant: Claimant) -> Refuse:
     """The refusal to write an object that another holder would delete when it is removed there."""
     route, elsewhere = _PLACES.get(found.route, (found.route, ""))
+    leave = " and remove it there" if found.stack != claimant.stack else ""
     if found.stack != claimant.stack:
         holder = f"stack {found.stack}"
     elif claimant.is_namesake(found):
@@ -203,7 +204,7 @@ def held_elsewhere(title: str, found: Owner, claimant: Claimant) -> Refuse:
         holder = f"this stack on {route}{elsewhere if claimant.place.startswith(found.route) else ''}"
     return Refuse(
         f"{title} is held by {holder}, which deletes it when it is removed there. To move it, first "
-        "deploy it there with keep=True, then declare it here with adopt=True. If that owner no "
+        f"deploy it there with keep=True{leave}, then declare it here with adopt=True. If that owner no "
         f"longer exists, remove the tag {OWNER_TAG} from the object and use adopt=True."
     )
 

@@ -171,6 +171,13 @@ class Org:
     def _place(self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites) -> Registration:
         """Has the object's route register the resource that writes it."""
         route = self._route_for(declaration.given)
+        if declaration.kind.name == "secret" and declaration.lifecycle.adopt and isinstance(route, ApiRoute):
+            earlier = current().previous.object(declaration.kind, declaration.state_name, "k8s")
+            if earlier and earlier.desired.keep:
+                from cpln_components.routes.operator.handover import hand_over_secret
+
+                handed_over = current().task(hand_over_secret(declaration, earlier))
+                return route.place(declaration, parent, needs, handed_over)
         return (route.place_cron if is_cron(declaration.given) else route.place)(declaration, parent, needs)
 
     def _route_for(self, body: Json) -> OrgRoute:

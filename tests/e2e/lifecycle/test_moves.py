@@ -164,3 +164,18 @@ def test_a_plain_provider_settles_and_its_changed_address_is_refused(new_project
     config["clusters"][0]["cluster"]["server"] += "/"
     output = project.preview(program.replace("KUBECONFIG", repr(json.dumps(config))), fails=True)
     assert "its provider changed but the cluster is the same" in output and "cluster_provider" in output
+
+
+def test_the_operator_leaves_a_secret_alone_while_it_moves_to_the_api(new_project):
+    project = new_project("operator")
+    project.up('Secret.opaque("db", "value", org=org, keep=True)', "--skip-preview")
+    ids, project.route = project.ids(), "api"
+    with_two_passes_of_the_operator = """
+        import time
+        db = Secret.opaque("db", "value", org=org, adopt=True, keep=False)
+        shop = Gvc("shop", org=org, locations=[FRANKFURT], env={"DB": db})
+        shop.alias.apply(lambda _: time.sleep(10))
+    """
+    project.up(with_two_passes_of_the_operator, "--skip-preview")
+    secret = project.objects()["secret/db"]
+    assert secret["id"] == ids["secret/db"] and ":api-" in secret["tags"]["cpln.io/owner"]
