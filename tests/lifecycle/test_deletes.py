@@ -14,7 +14,7 @@ from cpln_components.lifecycle.decisions import (
 )
 from cpln_components.lifecycle.desired import Desired
 from cpln_components.lifecycle.gvcs import Contents, decide_gvc_delete
-from cpln_components.lifecycle.owners import Claimant, Owner
+from cpln_components.lifecycle.owners import Claimant, Owner, object_id
 
 GVC = {"kind": "gvc", "name": "shop"}
 DATA = {"kind": "volumeset", "name": "data", "gvc": "shop"}
@@ -70,6 +70,8 @@ def test_a_gvc_goes_only_if_it_is_known_to_be_empty_or_may_go_unseen():
     ("tag", "goes"),
     [
         ("infra/prod:k8s-ns.me", True),
+        (f"infra/prod:k8s-ns.me.{object_id('/org/acme/gvc/shop/volumeset/data')}", True),
+        (f"infra/prod:k8s-ns.me.{object_id('/org/acme/gvc/shop/volumeset/original')}", False),  # a clone
         ("infra/prod:k8s-ns", True),  # written in state format 1
         ("infra/prod:api-1a.provider", True),  # a cron workload, which goes through the API
         ("infra/prod:k8s-ns.you", False),  # a stack of the same name in another backend

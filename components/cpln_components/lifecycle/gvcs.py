@@ -31,7 +31,7 @@ def decide_gvc_delete(
     `deleted_as` gives, for an object's path, the owner as which this operation has yet to delete it, if any.
     """
     by_path = ((path_of(gvc.org, item), item) for item in contents.objects)
-    staying = {path: item for path, item in by_path if not is_deleted_by(deleted_as(path), item)}
+    staying = {path: item for path, item in by_path if not is_deleted_by(deleted_as(path), path, item)}
     if staying:
         names = [f"{item['kind']} {item['name']}" for item in staying.values()]
         return Refuse(
@@ -55,7 +55,7 @@ def decide_gvc_delete(
     return Delete()
 
 
-def is_deleted_by(owner: Owner | None, item: Json) -> bool:
+def is_deleted_by(owner: Owner | None, path: str, item: Json) -> bool:
     """Whether an object is the owner's to delete, and is not kept.
 
     A stack has one id for each place that it writes to. So only in the owner's own place can its objects be
@@ -65,4 +65,4 @@ def is_deleted_by(owner: Owner | None, item: Json) -> bool:
     if owner is None or found is None or owner.keep or found.keep or found.stack != owner.stack:
         return False
     is_comparable = found.place == owner.place and found.stack_id and owner.stack_id
-    return not is_comparable or found.stack_id == owner.stack_id
+    return not found.is_copied(path) and (not is_comparable or found.stack_id == owner.stack_id)

@@ -9,17 +9,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from cpln_components.lifecycle.values import digest
 from cpln_components.models.cluster_names import OWNER_TAG
 from cpln_components.models.values import Json
 
 
+def object_id(path: str) -> str:
+    return digest(path)[:6]
+
+
 @dataclass(frozen=True)
 class Owner:
-    """The owner tag, written as `project/stack:route-id[.stack id][:keep][:shared]`."""
+    """The owner tag, written as `project/stack:route-id[.stack id[.object id]][:keep][:shared]`."""
 
     stack: str
     holder: str
-    """The `route-id[.stack id]` part of the tag."""
+    """The `route-id[.stack id[.object id]]` part of the tag."""
     keep: bool = False
     shared: bool = False
 
@@ -49,7 +54,14 @@ class Owner:
 
         State migration: tags of format 1 have none.
         """
-        return self.holder.partition(".")[2] or None
+        return self.holder.partition(".")[2].partition(".")[0] or None
+
+    def is_copied(self, path: str) -> bool:
+        """Whether the tag was written for another object than the one at `path`, as a clone's was.
+
+        A tag of the api route has no object id, nor one that an earlier release wrote.
+        """
+        return self.holder.split(".")[2:] not in ([], [object_id(path)])
 
     def tagging(self, body: Json) -> Json:
         """A copy of the object that carries this tag."""

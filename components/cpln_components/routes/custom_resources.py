@@ -7,7 +7,7 @@ from typing import Any
 from cpln_components.errors import CplnError
 from cpln_components.lifecycle.annotations import ALLOW_DELETE, DERIVED_FOR
 from cpln_components.lifecycle.desired import Desired
-from cpln_components.lifecycle.owners import Claimant, Owner
+from cpln_components.lifecycle.owners import Claimant, Owner, object_id
 from cpln_components.lifecycle.secrets import hides_data
 from cpln_components.lifecycle.values import has_pending
 from cpln_components.manifests.custom_resources import to_custom_resource
@@ -52,7 +52,7 @@ def owner_for(desired: Desired, claimant: Claimant) -> Owner | None:
     if claimant.recorded and claimant.recorded.place == claimant.place:
         holder = claimant.recorded.holder
     elif claimant.stack_id:
-        holder = f"{claimant.place}.{claimant.stack_id}"
+        holder = f"{claimant.place}.{claimant.stack_id}.{object_id(desired.path)}"
     else:
         return None
     return Owner(claimant.stack, holder, desired.keep, desired.shared)

@@ -127,7 +127,9 @@ class FilesRoute(OrgRoute):
             return declaration.kind.name == "volumeset" and not declaration.lifecycle.allow_delete
         run, collection = current(), KINDS["volumeset"].collection(declaration.org, declaration.name)
         listed = await self.access.listed(collection) or {}
-        may_go = {f"{collection}/{name}": _is_own(item) for name, item in listed.items()}
+        live = {f"{collection}/{name}": item for name, item in listed.items()}
+        # The file of one of the stack's own may be gone, and not yet pruned.
+        may_go = {path: is_deleted_by(Owner(run.stack, ""), path, item) for path, item in live.items()}
         for each in run.previous.objects():
             if each.path.startswith(f"{collection}/"):
                 may_go[each.path] = each.desired.allow_delete and not each.desired.keep
@@ -196,11 +198,6 @@ class FilesRoute(OrgRoute):
             [asyncio.ensure_future(each.written()) for each in files], timeout=_LONGEST_WAIT_FOR_FILES_S
         )
         raise CplnError(message)
-
-
-def _is_own(item: Json) -> bool:
-    """Whether a live object is this stack's and is not kept. Its file may be gone, and not yet pruned."""
-    return is_deleted_by(Owner(current().stack, ""), item)
 
 
 def _check_options(declaration: Declaration) -> None:

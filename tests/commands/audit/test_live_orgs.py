@@ -11,6 +11,9 @@ from markdown_it import MarkdownIt
 from cpln_components.checks.fields import Field
 from cpln_components.commands.audit import as_json, as_markdown, as_text, audit_of
 from cpln_components.commands.audit.queries import selects
+from cpln_components.lifecycle.desired import Desired
+from cpln_components.lifecycle.owners import Claimant
+from cpln_components.routes.custom_resources import owner_for
 from support.audit_cases import CLEAN, MESS, grant, live_org, query
 from support.check_cases import (
     EU,
@@ -376,11 +379,12 @@ def test_an_org_whose_alerts_reach_nobody(emails, silent):
     ]
 
 
-@pytest.mark.parametrize(("holder", "nobodys"), [("api-1a2b.3c", ["a-copy"]), ("k8s-1a2b.3c", [])])
-def test_a_clone_is_not_credited_to_the_stack(holder, nobodys):
-    tags = {"tags": {"cpln.io/owner": f"shop/prod:{holder}"}}
+@pytest.mark.parametrize("place", ["api", "k8s-1a2b", "files-1a2b"])
+def test_a_clone_is_not_credited_to_the_stack(place):
+    owner = owner_for(Desired("acme", workload("web")), Claimant("shop/prod", place, "3c"))
+    tags = {"tags": {"cpln.io/owner": "shop/prod:api-1a2b.3c" if place == "api" else str(owner)}}
     items = [
         workload("a-copy") | tags | {"created": "2026-03-02T00:00:00Z"},
         workload("web") | tags | {"created": "2026-03-01T00:00:00Z"},
     ]
-    assert [link.name for link in audit_of(live_org(items)).managed.get(None, [])] == nobodys
+    assert [link.name for link in audit_of(live_org(items)).managed.get(None, [])] == ["a-copy"]

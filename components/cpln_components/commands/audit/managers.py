@@ -23,12 +23,15 @@ def by_manager(org: LiveOrg) -> dict[Manager | None, list[Link]]:
 def clones(org: LiveOrg) -> set[Link]:
     """The objects whose owner tag was copied from another, as `cpln workload clone` does.
 
-    On the api route each object's tag has a random id, so only the oldest with that id is the stack's.
+    On the api route each object's tag has a random id, so only the oldest with that id is the stack's. On the
+    others the tag says which object it was written for.
     """
-    holders = defaultdict(list)
+    holders, copies = defaultdict(list), set()
     for view in org.of_kind(*KINDS):
         with suppress(AttributeError):  # Its tags are no map.
             if (owner := Owner.of(view.data)) and owner.route == "api":
                 holders[view.link.kind, owner.stack, owner.holder].append(view)
+            elif owner and owner.is_copied(view.link.full(org.name)):
+                copies.add(view.link)
     by_age = (sorted(views, key=lambda view: str(view.data.get("created"))) for views in holders.values())
-    return {view.link for views in by_age for view in views[1:]}
+    return copies | {view.link for views in by_age for view in views[1:]}
