@@ -1,2 +1,3 @@
+# A token that may write policies can grant itself all of its org, so no other stack may share this one.
 config:
-  org: acme
+  org: acme-prod

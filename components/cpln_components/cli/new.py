@@ -30,7 +30,13 @@ class Installer(StrEnum):
 def new(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write. It is created.")],
     org: Annotated[
-        str, typer.Option("--org", metavar="ORG", callback=a_name, help="Your Control Plane org.")
+        str,
+        typer.Option(
+            "--org",
+            metavar="ORG",
+            callback=a_name,
+            help="Your Control Plane org. The stack prod gets ORG-prod.",
+        ),
     ],
     template: Annotated[
         ProjectTemplate,
@@ -84,6 +90,7 @@ def new(
         raise typer.BadParameter(str(error)) from None
 
     count = counted(len(project.files), "file")
+    notes.append(f"The stack prod has an org of its own, {org}-prod. Pulumi.prod.yaml can name another.")
     for line in (f"Wrote the project {name}, {count}, to {folder.absolute()}", *notes, *project.notes):
         typer.echo(line, err=True)
     typer.echo("Next, install it and deploy it to the sandbox, which needs no account:", err=True)

@@ -52,8 +52,8 @@ def test_a_project_is_its_example_with_the_repositorys_workflows_and_policies(te
     def org(stack):
         return YAML(typ="safe").load(files[f"Pulumi.{stack}.yaml"])["config"]["org"]
 
-    assert (org("sandbox"), org("prod")) == ("acme", "globex")
-    assert org("dev") == ("globex-dev" if template == "platform" else "globex")
+    assert (org("sandbox"), org("dev"), org("prod")) == ("acme", "globex", "globex-prod")
+    assert org("staging") == ("globex-staging" if template == "platform" else "globex")
 
     lint(tmp_path / "shop")
 

@@ -40,7 +40,7 @@ def compose_files(
         "Pulumi.yaml": re.sub(
             r"(?m)^description: .*", "description: A Compose application", example["Pulumi.yaml"]
         ),
-        "Pulumi.prod.yaml": example["Pulumi.staging.yaml"],
+        "Pulumi.prod.yaml": re.sub(r"  replicas: .*\n", "", example["Pulumi.prod.yaml"]),
         "Pulumi.sandbox.yaml": example["Pulumi.sandbox.yaml"]
         + "".join(f"  {json.dumps(key)}: {value}\n" for key, value in stand_ins.items()),
         "README.md": "# Notes\n\n## Notes on the Compose files\n\n"
