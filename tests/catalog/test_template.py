@@ -417,3 +417,21 @@ def test_a_chart_is_pulled_from_a_registry_once(declare, notes, tmp_path, monkey
         assert "cannot be pulled" in refusal(declare, 'gvc=shop, version="9.0.0"', chart=f"{registry}/notes")
     assert container(run(from_mirror)) == expected
     assert container(declare('gvc=shop, version="1.0.0"', chart=f"{registry}/notes")) == expected
+
+
+@pytest.mark.parametrize(
+    ("option", "policies"),
+    [
+        ("keep=False", ["bucket"]),
+        ('waive={"connector-policy": "It makes roles."}', ["cpln-connector", "bucket"]),
+        ("adopt=True, keep=False", ["cpln-connector", "bucket"]),
+    ],
+)
+def test_an_identity_loses_the_connector_policy_unless_it_is_waived_or_adopted(option, policies, warnings):
+    aws = {"bucket": "ours", "cloudAccountName": "aws", "policyName": "bucket"}
+    values = {"config": {"credentialsSecretName": "login"}, "backup": {"enabled": True, "aws": aws}}
+    resources = run(
+        f'Template("db", template="postgres", version="3.4.1", gvc=shop, values={values}, {option})'
+    )
+    assert resources.child("Identity", "shop/db-pg-identity").object["aws"]["policyRefs"] == policies
+    assert any("[connector-policy]" in each for each in warnings) == ("adopt" in option)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar, Unpack, cast
 
 import pulumi
 
+from cpln_components.catalog import edits
 from cpln_components.catalog.secrets import undeclared_secrets
 from cpln_components.catalog.takeover import takeover_notes
 from cpln_components.charts import rendering, sources, value_mistakes
@@ -17,6 +18,7 @@ from cpln_components.charts.chart import ChartRelease
 from cpln_components.charts.trees import leaves
 from cpln_components.charts.unknown_values import all_unknown, unknown_paths
 from cpln_components.checks.catalog import described
+from cpln_components.checks.policies import connector_policy
 from cpln_components.engine.outputs import Resolved, resolve
 from cpln_components.engine.waiting import block_on
 from cpln_components.errors import CplnError
@@ -46,7 +48,7 @@ class Template(Bundle):
     """A Helm chart of Control Plane objects, rendered as `cpln helm` would under the release name `name`.
 
     Each object is declared by itself, so it gets its own plan, checks and protection. The options are those
-    of each object.
+    of each object. Its identities lose the AWS policy `cpln-connector`, unless `connector-policy` is waived.
 
     :param template: A name in Control Plane's catalog, or in the mirror that `CPLN_CATALOG` names.
     :param chart: A chart of your own: a folder, an archive or an `oci://` address.
@@ -182,7 +184,9 @@ class Template(Bundle):
         return {}
 
     def _adjust(self, entries: list[Entry]) -> None:
-        """Lets a subclass edit the rendered objects before they are checked."""
+        """Edits the rendered objects before they are checked. What is adopted must stay as it is."""
+        if not self._lifecycle.adopt and connector_policy.id not in self._lifecycle.waivers:
+            edits.drop_connector_policy(edits.Rendered(self.name, entries))
 
     def _undecided_objects(self, models: list[Resource], refusal: str | None) -> list[tuple[Resource, str]]:
         """Placeholders for the last update's objects that this preview did not render.

@@ -44,5 +44,5 @@ def connector_policy(identity: ObjectView, _: Neighbours) -> Iterator[Fault]:
                 f"{CONNECTOR_POLICY} is meant for Control Plane itself, and lets each workload with this "
                 "identity create IAM roles and attach policies to them"
             )
-            fix = "remove it. For a chart, take a version without it, or use Postgres or Redis, which drop it"
+            fix = "remove it. A Template does that by itself once it has keep=True in place of adopt=True"
             yield Fault(policy.path, cause, fix)
