@@ -42,8 +42,10 @@ def checked_out(name, parent):
 
 
 @pytest.fixture
-def docker_compose(monkeypatch):
-    """Puts conda-forge's Docker Compose on PATH."""
+def docker_compose(monkeypatch, tmp_path_factory):
+    """Puts conda-forge's Docker Compose on PATH, and hides this machine's own images."""
+    for name in ("DOCKER_HOST", "CONTAINER_HOST"):
+        monkeypatch.setenv(name, f"unix://{tmp_path_factory.getbasetemp()}/none")
     monkeypatch.setenv("PATH", str(tools.docker_compose().parent), prepend=os.pathsep)
     for name in [name for name in os.environ if name.startswith(("COMPOSE_", "AWS_"))]:
         monkeypatch.delenv(name)

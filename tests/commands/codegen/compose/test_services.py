@@ -113,13 +113,28 @@ def test_data_gets_volume_sets_and_files_get_secrets(convert, check_style):
     check_style([result.program])
 
 
-def test_what_an_image_declares_as_a_volume_is_kept_or_named(convert):
+def test_what_an_image_declares_as_a_volume_is_kept_or_named(convert, tmp_path, monkeypatch):
+    docker = tmp_path / "bin/docker"
+    docker.parent.mkdir()
+    docker.write_text(
+        """#!/bin/sh
+        case "$1 $2 $5" in
+          "image inspect acme/metrics") echo '{"/etc/metrics":{},"/metrics":{},"/shared":{}}';;
+          "image inspect acme/plain") echo null;;
+          *) exit 1;;
+        esac
+        """
+    )
+    docker.chmod(0o755)
+    monkeypatch.setenv("PATH", str(docker.parent), prepend=":")
     result = convert(
         """
         db: {image: mariadb, scale: 2, volumes: ["./my.cnf:/var/lib/mysql/my.cnf"]}
         pg: {image: "postgres:16", environment: {PGDATA: /pg}}
         built: {build: app}
         unknown: {image: acme/wiki, volumes: ["/usr/local/wiki:/shared"]}
+        pulled: {image: acme/metrics, volumes: ["/usr/local/metrics:/shared"]}
+        plain: {image: acme/plain}
         """,
         files={"app/Dockerfile": 'FROM python AS a\nVOLUME ["/data", "/app"]\nFROM a\n', "my.cnf": "a"},
     )
@@ -128,10 +143,15 @@ def test_what_an_image_declares_as_a_volume_is_kept_or_named(convert):
         "pg": ["/pg"],
         "built": ["/data"],
         "unknown": ["/shared"],
+        "pulled": ["/shared", "/metrics"],
+        "plain": [],
     }
     assert "shared," not in result.notes
     assert "built: Its Dockerfile's VOLUME /app" in result.notes
-    assert "\nunknown: Its image is not known here" in result.notes
+    assert "pulled: Its image's VOLUME /etc/metrics" in result.notes
+    assert (
+        "\nunknown: Its image is not on this machine" in result.notes and "\nplain: Its" not in result.notes
+    )
 
 
 @pytest.mark.parametrize("file", [".env", "web.env"])

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -128,6 +129,16 @@ class Compose:
         if example and not (self.folder / ".env").exists():
             return f"{cause}. Copy {example.name} to .env, and fill it in."
         return f"{cause}. Set it in .env." if "required variable" in cause else f"{cause}."
+
+
+def image_volumes(image: str) -> list[str] | None:
+    """The folders that an image declares with `VOLUME`, or None unless this machine has the image."""
+    for program in filter(None, map(shutil.which, ("docker", "podman"))):
+        command = [program, "image", "inspect", "--format={{json .Config.Volumes}}", "--", image]
+        with suppress(subprocess.SubprocessError, OSError, ValueError):
+            done = subprocess.run(command, capture_output=True, input=b"", timeout=_TIMEOUT_S, check=True)
+            return sorted(json.loads(done.stdout) or ())
+    return None
 
 
 def _check_line_ends(env_files: Iterable[Path]) -> None:

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from cpln_components.commands.codegen.compose.app import App, Content, Files, Names, Service, Storage
+from cpln_components.commands.codegen.compose.docker import image_volumes
 from cpln_components.commands.codegen.compose.known_images import data_folder
 from cpln_components.errors import CplnError
 from cpln_components.models.values import Json
@@ -18,6 +19,7 @@ _RESERVED = ("/", "/dev", "/dev/log", "/dev/shm", "/tmp", "/var", "/var/log")
 _OF_THE_HOST = re.compile(
     r"/(etc|proc|sys|dev|run|var/run|var/log|var/lib/docker|lib|usr(?!/local/(?!s?bin|lib|share)))(/|$)|/$|.*\.sock$"
 )
+_OF_THE_SYSTEM = re.compile(r"/(etc|run|tmp|sys|var/run|var/log|var/cache)(/|$)")
 _DATA = re.compile(r"(?i)(?<![a-z])(\w*data|volumes?|storage|uploads?|media|logs?|backups?|cache)(?![a-z])")
 _CONFIG = re.compile(
     r"^/etc/|(?<![a-z])(\w*config|conf|initdb\.d|init|scripts?|templates?|provisioning)(?![a-z])"
@@ -169,16 +171,27 @@ def _declared_volumes(app: App, service: Service) -> Iterator[str]:
     if own:
         yield service.env.get("PGDATA", own) if own == _POSTGRES_DATA else own
     elif own is None and service.known.ports != (6379,):
-        app.note(
-            service,
-            "Its image is not known here, and data in a VOLUME of the image's own is lost at a restart. List "
-            "those with `docker image inspect -f '{{.Config.Volumes}}' IMAGE`, and give each a volume.",
-        )
+        yield from _volumes_of_pulled_image(app, service)
     for folder in service.declared_volumes:
         if _holds_data({"source": folder, "target": folder}):
             yield folder
         else:  # A volume set would hide the files that the image has there.
             app.note(service, f"Its Dockerfile's VOLUME {folder} is kept only if the Compose file mounts it.")
+
+
+def _volumes_of_pulled_image(app: App, service: Service) -> Iterator[str]:
+    folders = image_volumes(service.image) if service.image else None
+    if folders is None:
+        app.note(
+            service,
+            "Its image is not on this machine, and data in a VOLUME of the image's own is lost at a restart. "
+            "Pull it and convert again, or give each such folder a volume.",
+        )
+    for folder in folders or ():
+        if _OF_THE_SYSTEM.match(folder):  # A volume set would hide the files that the image has there.
+            app.note(service, f"Its image's VOLUME {folder} is kept only if the Compose file mounts it.")
+        else:
+            yield folder
 
 
 def _is_code(app: App, service: Service, bind: Json) -> bool:
