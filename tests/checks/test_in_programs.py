@@ -15,7 +15,7 @@ PLAIN_CASES = """
     wide = Gvc("wide", org=org, locations=[eu, us], env={"DB": db.key("password")})
     store = Workload(
         "store", gvc=shop, image="postgres:17", type="stateful", port=5432, protocol="tcp",
-        volumes={"/data": data}, env_from=[db], allow_from=["web", "migrate"],
+        volumes={"/var/lib/postgresql": data}, env_from=[db], allow_from=["web", "migrate"],
     )
     web = Workload(
         "web", gvc=shop, image="//image/web:1", port=8080, health="/healthz", public=True, replicas=(2, 10),

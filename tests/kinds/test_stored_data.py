@@ -9,7 +9,7 @@ from support.runs import Monitor
 from support.shops import crash
 
 SHOP = 'shop = Gvc("shop", org=org, locations=[FRANKFURT])\ndata = VolumeSet("data", gvc=shop)\n'
-MOUNT = 'volumes={"/data": data}, env={"PGDATA": "/data/pg"}'
+MOUNT = 'volumes={"/var/lib": data}, env={"PGDATA": "/var/lib/pg"}'
 
 
 def server(image, name="db", more=MOUNT):
@@ -27,6 +27,11 @@ def test_another_major_is_refused_however_it_comes_to_the_volume(stack):
     stack.up(server("postgres:18", more=MOUNT + ', waive={"data-format": "Upgraded by hand."}'))
     stack.preview(server("postgres:18.2"))
     assert "files of Postgres 18" in stack.preview(server("postgres:17"), fails=True)
+
+
+def test_a_server_whose_files_would_be_off_its_volume_is_refused(stack):
+    said = stack.preview(server("postgres:17", more='volumes={"/data": data}'), fails=True)
+    assert "keeps its files in /var/lib/postgresql/data" in said and "Set PGDATA to /data/pgdata" in said
 
 
 def test_a_state_that_records_no_server_goes_by_its_workloads(stack):

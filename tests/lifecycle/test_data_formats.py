@@ -2,7 +2,7 @@
 
 import pytest
 
-from cpln_components.lifecycle.data_formats import Mount, mounts_of, why_unreadable
+from cpln_components.lifecycle.data_formats import Mount, mounts_of, server_off_volume, why_unreadable
 from cpln_components.models.values import UNKNOWN
 
 DATA = "/var/lib/postgresql/data"
@@ -95,3 +95,36 @@ def test_the_server_counts_among_its_sidecars_and_an_unknown_image_says_nothing(
     containers = [{"image": image, "volumes": volumes} for image in ("backup:1", "redis:8", "exporter:1")]
     assert mounts_of({"containers": containers}) == {"data": Mount("redis:8", "/data")}
     assert mounts_of({"containers": [{"image": UNKNOWN, "volumes": volumes}]}) is None
+
+
+@pytest.mark.parametrize(
+    ("image", "paths", "more", "is_off"),
+    [
+        ("postgres:17", [DATA], {}, False),
+        ("postgres:17", ["/backups", f"{DATA}/"], {}, False),
+        ("postgres:17", [f"{DATA}/pg_wal"], {}, True),
+        ("postgres:17", [], {}, False),
+        ("postgres:18", [DATA], {}, True),
+        ("postgres:18", ["/var/lib/postgresql"], {}, False),
+        ("postgres", [DATA], {}, False),
+        ("postgres", ["/data"], {}, True),
+        ("pgvector/pgvector:pg17", ["/data"], {"args": ["postgres", "-c", "fsync=on"]}, True),
+        ("postgres:17", [DATA], {"env": [{"name": "PGDATA", "value": "/pg"}]}, True),
+        ("postgres:17", ["/data"], {"env": [{"name": "PGDATA", "value": "/data/pg"}]}, False),
+        ("postgres:17", ["/data"], {"env": [{"name": "PGDATA", "value": "cpln://secret/pg.dir"}]}, False),
+        ("postgres:17", ["/data"], {"inheritEnv": True}, False),
+        ("postgres:17", ["/data"], {"args": ["-D", "/data/pg"]}, False),
+        ("postgres:17", ["/data"], {"args": [UNKNOWN]}, False),
+        ("postgres:17", ["/backups"], {"args": ["pg_dump", "shop"]}, False),
+        ("postgres:17", ["/backups"], {"command": "pg_dump"}, False),
+        ("docker.io/library/mysql:8", ["/data"], {}, True),
+        ("mysql:8", ["/data"], {"args": ["--datadir=/data"]}, False),
+        ("mariadb", ["/data", "/etc/mysql/conf.d"], {}, False),
+        ("bitnami/mysql:8", ["/bitnami"], {}, False),
+        ("mongo:8", ["/data"], {}, False),
+        ("mongo:8", ["/db"], {}, True),
+    ],
+)
+def test_a_server_that_keeps_its_files_on_none_of_its_volumes(image, paths, more, is_off):
+    volumes = [{"path": path, "uri": "cpln://volumeset/data"} for path in paths]
+    assert bool(server_off_volume({"containers": [{"image": image, "volumes": volumes, **more}]})) == is_off

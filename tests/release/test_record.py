@@ -260,7 +260,7 @@ def test_after_a_failed_update_the_way_back_is_the_latest_release(stack, monkeyp
 
 
 def test_a_rollback_refuses_a_deleted_image_and_leaves_a_database_alone(stack):
-    database = 'data = dict(type="stateful", volumes={{"/data": VolumeSet("data", gvc=shop)}})\n'
+    database = 'data = dict(type="stateful", volumes={{"/var/lib": VolumeSet("data", gvc=shop)}})\n'
     database += 'Workload("db", gvc=shop, image="postgres:{}", **data)'
     release(stack, 1, more=database.format(17.1))
     release(stack, 2, more=database.format(17.2))

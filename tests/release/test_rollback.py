@@ -136,7 +136,7 @@ def test_no_server_goes_back_to_files_that_a_newer_one_may_have_written(stack):
     program = """
         shop = Gvc("shop", org=org, locations=[FRANKFURT])
         for name, image in {}.items():
-            data = {{"/data": VolumeSet(name, gvc=shop)}}
+            data = {{"/var/lib/postgresql": VolumeSet(name, gvc=shop)}}
             Workload(name, gvc=shop, type="stateful", image=image, volumes=data, rollback=True)
     """.format
     stack.up(program({"cache": "redis:7.4", "db": "postgres:17.1"}))

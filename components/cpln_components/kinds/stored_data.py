@@ -12,7 +12,7 @@ import pulumi
 from cpln_components.checks.catalog import DATA_FORMAT
 from cpln_components.engine.components import store_outputs
 from cpln_components.engine.outputs import as_input
-from cpln_components.lifecycle.data_formats import Mount, mounts_of, why_unreadable
+from cpln_components.lifecycle.data_formats import Mount, mounts_of, server_off_volume, why_unreadable
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.values import UNKNOWN, Json
 from cpln_components.rollouts.deployments import unready
@@ -46,6 +46,15 @@ async def check_stored_data(access: Access, workload: Declaration, body: Json) -
                 f"data to a new server. If you know that it opens them, waive {DATA_FORMAT!r}."
             )
     _check_still_mounted(workload, mounts)
+    if mounts and (mount := server_off_volume(body["spec"])):
+        folder = mount.data_folders[-1]
+        is_postgres = mount.server and mount.server.title == "Postgres"
+        fix = f"Set PGDATA to {mount.path.rstrip('/')}/pgdata" if is_postgres else f"Mount it at {folder}"
+        raise workload.mistake(
+            f"its volume set is at {mount.path}, but {mount} keeps its files in {folder}, and would lose "
+            f"them at each restart. {fix}. If it is running, dump its data first, since that restarts it. If "
+            f"it is meant to keep nothing, waive {DATA_FORMAT!r}."
+        )
 
 
 async def _live(access: Access, workload: Declaration) -> Json:

@@ -3,7 +3,9 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any, TypeAlias
 
 from cpln_components.models.values import Json, pending
@@ -14,6 +16,10 @@ Version: TypeAlias = tuple[int, ...]
 _VERSION = re.compile(r"v?(\d{1,2}(?:\.\d+)*)(?:(?:alpha|beta|rc)\d*)?(?:[-_+]|$)")
 _BUILT_ON_POSTGRES = re.compile(r"(?:^|[-_])pg(\d{2})(?!\d)")
 _VOLUME_SET = re.compile(r"cpln://volumeset/([-\w]+)")
+_DATA_FOLDERS = {"mysql": "/var/lib/mysql", "mariadb": "/var/lib/mysql", "mongo": "/data/db"}
+"""Where Docker's official images keep their files."""
+_STARTS_SERVER = re.compile(r"$|-|(postgres|mysqld|mariadbd|mongod)\b")
+_MAY_MOVE_DATA = re.compile(r"(?<!\S)-[Dfh]|data_?dir|dbpath|config|defaults")
 
 
 @dataclass(frozen=True)
@@ -94,15 +100,23 @@ class Mount:
         return server.aliases.get(version, version)[: server.parts]
 
     @property
+    def data_folders(self) -> list[str]:
+        """Where the server may keep its files unless it is told otherwise. Empty if that is not known."""
+        name = self._name_and_tag[0]
+        if self.server is not _POSTGRES:
+            is_official = "/" not in self.image.removeprefix("docker.io/").removeprefix("library/")
+            return [_DATA_FOLDERS[name]] if is_official and name in _DATA_FOLDERS else []
+        if self.pgdata is not None:
+            return [self.pgdata] if self.pgdata.startswith("/") else []
+        majors = (self.version[:1] or (17, 18)) if name in ("postgres", "postgis", "pgvector") else ()
+        return [f"/var/lib/postgresql/{f'{each}/docker' if each >= 18 else 'data'}" for each in majors]
+
+    @property
     def folder(self) -> str | None:
         """Where on the volume Postgres keeps its files, `..` if not on it, or None if that is not known."""
-        data = self.pgdata
-        if data is None and self.version and self._name_and_tag[0] in ("postgres", "postgis", "pgvector"):
-            major = self.version[0]
-            data = f"/var/lib/postgresql/{major}/docker" if major >= 18 else "/var/lib/postgresql/data"
-        if self.server is not _POSTGRES or not (data or "").startswith("/") or not self.path.startswith("/"):
+        if self.server is not _POSTGRES or len(self.data_folders) != 1 or not self.path.startswith("/"):
             return None
-        inside = posixpath.relpath(str(data), self.path)
+        inside = posixpath.relpath(self.data_folders[0], self.path)
         return ".." if inside.startswith("..") else inside
 
     def __str__(self) -> str:
@@ -141,6 +155,29 @@ def _mount(container: Json, volume: Json) -> Mount:
     variables = (_known(each) for each in _known(container.get("env") or []))
     pgdata = next((_known(each.get("value")) for each in variables if each.get("name") == "PGDATA"), None)
     return Mount(_known(container.get("image", "")), _known(volume.get("path", "")), pgdata)
+
+
+def server_off_volume(spec: Json) -> Mount | None:
+    """A server that mounts volume sets, and keeps its files on none of them.
+
+    A container is passed over if its command, its arguments or a file in /etc may choose another folder.
+    """
+    for container in spec.get("containers") or ():
+        with suppress(_NotKnown):
+            volumes = container.get("volumes") or ()
+            mounts = [_mount(container, each) for each in volumes if _VOLUME_SET.match(each.get("uri", ""))]
+            if not (mounts and (folders := mounts[0].data_folders)) or container.get("command"):
+                continue
+            words = " ".join(map(_known, _known(container.get("args") or ())))
+            is_configured = (
+                _MAY_MOVE_DATA.search(words)
+                or any(_known(each.get("path", "")).startswith("/etc/") for each in volumes)
+                or (container.get("inheritEnv") and mounts[0].server is _POSTGRES and not mounts[0].pgdata)
+            )
+            is_on = any(PurePosixPath(data).is_relative_to(each.path) for data in folders for each in mounts)
+            if _STARTS_SERVER.match(words) and not (is_configured or is_on):
+                return mounts[0]
+    return None
 
 
 def why_unreadable(before: Mount, after: Mount) -> str | None:

@@ -106,7 +106,7 @@ spec:
   containers:
     - name: postgres
       image: postgres:17
-      volumes: [{path: /data, uri: "cpln://volumeset/data"}]
+      volumes: [{path: /var/lib/postgresql, uri: "cpln://volumeset/data"}]
 ---
 kind: workload
 name: report

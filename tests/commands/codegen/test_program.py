@@ -186,7 +186,7 @@ api = Workload(
     )
     assert 'routes={"/api": Route(api, replace_prefix="/"), "/": api}' in text
     assert 'grants={"reveal, use": [api_identity, deployers_group]}' in text
-    assert 'volumes={"/data": data_volumeset}' in text
+    assert 'volumes={"/var/lib/postgresql": data_volumeset}' in text
     assert '"//' not in text.replace('"//gvc/shop"', "")  # an IP set is made before its GVC
 
 
