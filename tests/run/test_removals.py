@@ -2,14 +2,11 @@
 
 import pytest
 
-from e2e.invariants.observing import grants_of, members_of, read_yaml, rendered_files, secrets_granted_to
+from e2e.invariants.attempts import assert_parts_stay_as_they_move_into_their_owners
+from e2e.invariants.observing import members_of, read_yaml, rendered_files, secrets_granted_to
 
 SHOP = 'shop = Gvc("shop", org=org, locations=[FRANKFURT])\n'
 SPEC = {"initialCapacity": 10, "performanceClass": "general-purpose-ssd"}
-PARTS = """
-    web = Workload("web", gvc=Gvc("shop", org=org, locations=[FRANKFURT]), image="web:1", port=8080)
-    ana, grants, routes = "ana@example.com", {"view": ["ana@example.com"]}, {"/web": web}
-"""
 
 
 def in_files(body, options=""):
@@ -99,27 +96,7 @@ def owner_in_file(stack):
 
 
 def test_parts_that_move_into_their_shared_owner_stay(stack):
-    as_parts = """
-    team = Group("team", org=org, shared=True)
-    access = Policy("access", org=org, targets="all", target_kind="gvc", shared=True)
-    domain = Domain("example.com", org=org, routes={"/": web}, shared=True)
-    GroupMember("ana", group=team, member=ana)
-    PolicyBinding("ana", policy=access, grants=grants)
-    DomainRoute("web", domain=domain, routes=routes)
-    """
-    in_their_owners = """
-    Group("team", org=org, members=[ana], shared=True)
-    Policy("access", org=org, targets="all", target_kind="gvc", grants=grants, shared=True)
-    Domain("example.com", org=org, routes={"/": web, **routes}, shared=True)
-    """
-    stack.api.add_txt_record("_cpln.example.com", stack.org)
-    for program in (as_parts, None, in_their_owners):
-        assert "outside Pulumi" not in stack.up(program and PARTS + program)
-        objects = stack.objects()
-        routes = objects["domain/example.com"]["spec"]["ports"][0]["routes"]
-        assert members_of(objects["group/team"]) == ["ana@example.com"]
-        assert grants_of(objects["policy/access"]) == [("view", "ana@example.com")]
-        assert sorted(route["prefix"] for route in routes) == ["/", "/web"]
+    assert_parts_stay_as_they_move_into_their_owners(stack)
 
 
 def test_the_preview_names_the_parts_that_dropping_shared_would_remove(stack):

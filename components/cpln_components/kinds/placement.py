@@ -43,15 +43,21 @@ async def placed(access: Access, workload: Declaration, body: Json, *, everywher
     if pending(spec):
         return body
     chooses = everywhere or every_location.id in workload.lifecycle.waivers
-    if spec.get("type") in ("stateful", "cron") and not chooses:
-        if pending(spec.get("localOptions")) or spec.get("localOptions"):
+    must_stay = spec.get("type") in ("stateful", "cron") and not chooses
+    mounted = {link.name for _, link in workload.links if link.kind == "volumeset"}
+    if not (must_stay or mounted):
+        return body
+    before = await _spec_before(access, workload)
+    if must_stay and (pending(spec.get("localOptions")) or spec.get("localOptions")):
+        if before:
             await _refuse_to_spread(access, workload, spec)
-            home = []
-        else:
-            home = await _home(access, workload, spec)
+    elif must_stay:
+        home = await _home(access, workload, spec, before)
         if home and not current().mocked and not pending(spec.get("defaultOptions")):
             spec = spec | confined(spec.get("defaultOptions") or {}, home, is_cron=spec["type"] == "cron")
-    await _check_volumes_stay(access, workload, spec)
+    await _check_volumes_stay(
+        access, workload, mounted, set(confined_to(before or {})), set(confined_to(spec))
+    )
     return {**body, "spec": spec}
 
 
@@ -61,7 +67,7 @@ async def _refuse_to_spread(access: Access, workload: Declaration, spec: Json) -
         return
     org, gvc = workload.org, str(workload.gvc)
     placement = await declared_placement(access, org, gvc)
-    if not (placement and placement.may_be_several and await _spec_before(access, workload)):
+    if not (placement and placement.may_be_several):
         return
     was = await live_placement(access, org, gvc)
     named = {each["location"].rpartition("/")[2] for each in spec["localOptions"]}
@@ -72,33 +78,38 @@ async def _refuse_to_spread(access: Access, workload: Declaration, spec: Json) -
         )
 
 
-async def _home(access: Access, workload: Declaration, spec: Json) -> list[str]:
+async def _home(access: Access, workload: Declaration, spec: Json, before: Json | None) -> list[str]:
     """The locations to confine it to: where it is, or the GVC's only one. Empty if it stays unconfined."""
-    org, gvc = workload.org, str(workload.gvc)
-    placement, before = await declared_placement(access, org, gvc), await _spec_before(access, workload)
+    placement = await declared_placement(access, workload.org, str(workload.gvc))
     here = [name for name in confined_to(before or {}) if _may_have(placement, name)]
     if _is_steered(workload):
-        if (
-            placement
-            and placement.may_be_several
-            and (here or not callable(workload.source))
-            and spreads(spec)
-        ):
-            raise _must_choose(workload, spec["type"], placement)
+        _refuse_to_guess(workload, spec, placement, is_meant=not here)
         return []
-    if here:
+    if here or placement is None or (before and workload.lifecycle.adopt):  # What is adopted stays as it is.
         return here
-    if placement is None or (before and workload.lifecycle.adopt):  # What is adopted must stay as it is.
-        return []
     if not placement.may_be_several:
         return list(placement.links)
-    was = await live_placement(access, org, gvc) if before else None
+    was = await live_placement(access, workload.org, str(workload.gvc)) if before else None
     if was and was.query is not None:
-        return sorted(await was.names(access, org) or ())
-    is_meant = was.may_be_several if was else _comes_from_a_file(KINDS["gvc"].link(org, gvc))
-    if spreads(spec) and not (is_meant and callable(workload.source)):
-        raise _must_choose(workload, spec["type"], placement)
+        return sorted(await was.names(access, workload.org) or ())
+    gvc = KINDS["gvc"].link(workload.org, str(workload.gvc))
+    _refuse_to_guess(
+        workload, spec, placement, is_meant=was.may_be_several if was else _comes_from_a_file(gvc)
+    )
     return []
+
+
+def _refuse_to_guess(
+    workload: Declaration, spec: Json, placement: Placement | None, *, is_meant: bool
+) -> None:
+    """Refuses a workload that would run in several locations, unless it is a file's and `is_meant` to."""
+    if (
+        placement
+        and placement.may_be_several
+        and spreads(spec)
+        and not (is_meant and callable(workload.source))
+    ):
+        raise _must_choose(workload, spec["type"], placement)
 
 
 def _may_have(placement: Placement | None, name: str) -> bool:
@@ -142,14 +153,12 @@ def _must_choose(workload: Declaration, kind: str, placement: Placement) -> Cpln
     )
 
 
-async def _check_volumes_stay(access: Access, workload: Declaration, spec: Json) -> None:
+async def _check_volumes_stay(
+    access: Access, workload: Declaration, mounted: set[str], before: set[str], after: set[str]
+) -> None:
     """Refuses to confine a workload away from its data. It would start on an empty volume."""
-    mounted = {link.name for _, link in workload.links if link.kind == "volumeset"}
-    after = set(confined_to(spec))
-    if not (mounted and after) or LOCATION_IN_USE in workload.lifecycle.waivers or is_review_environment():
-        return
-    before = set(confined_to(await _spec_before(access, workload) or {}))
-    if before == after:
+    is_moved = mounted and after and before != after
+    if not is_moved or LOCATION_IN_USE in workload.lifecycle.waivers or is_review_environment():
         return
     listed = await access.listed(KINDS["volumeset"].collection(workload.org, workload.gvc))
     placement = await declared_placement(access, workload.org, str(workload.gvc))

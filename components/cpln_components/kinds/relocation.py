@@ -8,8 +8,8 @@ from cpln_components.errors import CplnError
 from cpln_components.lifecycle.naming import path_of
 from cpln_components.lifecycle.values import has_pending
 from cpln_components.models.confinement import confined_to, locations_with_volumes, spreads
-from cpln_components.models.kinds import KINDS
 from cpln_components.models.values import Json
+from cpln_components.providers.removal import contents_of
 from cpln_components.run.access import Access
 from cpln_components.run.declaration import Declaration
 from cpln_components.run.locations import Placement, live_placement
@@ -26,9 +26,9 @@ async def check_relocation(access: Access, gvc: Declaration, body: Json) -> None
     if old is None or new is None or old == new or has_pending(new.query):
         return
     before, after = await old.names(access, gvc.org), await new.names(access, gvc.org)
-    volume_sets, workloads = [await _all_in(access, gvc, kind) for kind in ("volumeset", "workload")]
+    live = await in_thread(contents_of, access.session, gvc.org, gvc.name) if access.client else None
     waivers = gvc.lifecycle.waivers
-    if before is None or after is None or volume_sets is None:
+    if before is None or after is None or live is None or "volumeset" in live.unseen_kinds:
         may_leave = old.query not in (None, new.query) or not set(old.links) <= set(new.links)
         if may_leave and run.applying and LOCATION_IN_USE not in waivers:
             raise CplnError(
@@ -37,7 +37,10 @@ async def check_relocation(access: Access, gvc: Declaration, body: Json) -> None
             )
         return
     own = {each.path for each in run.previous.objects()}
-    others = [each for each in workloads or () if path_of(gvc.org, each) not in own]
+    volume_sets = [each for each in live.objects if each["kind"] == "volumeset"]
+    others = [
+        each for each in live.objects if each["kind"] == "workload" and path_of(gvc.org, each) not in own
+    ]
     if LOCATION_IN_USE not in waivers and (needs := list(_left_behind(before - after, volume_sets, others))):
         raise CplnError(
             f"{gvc.title} cannot leave {', '.join(sorted(before - after))}: {'; '.join(needs)}. Keep the "
@@ -59,12 +62,3 @@ def _left_behind(leaving: set[str], volume_sets: list[Json], workloads: list[Jso
     for each in workloads:
         if (only := confined_to(each.get("spec") or {})) and leaving.issuperset(only):
             yield f"workload {each['name']} runs nowhere else"
-
-
-async def _all_in(access: Access, gvc: Declaration, kind: str) -> list[Json] | None:
-    """The GVC's objects of one kind, or None unless the token can be shown to see them all."""
-    collection = KINDS[kind].collection(gvc.org, gvc.name)
-    listed = await access.listed(collection)
-    if listed is None or not await in_thread(access.session.views_all, gvc.org, kind, collection):
-        return None
-    return [{**each, "kind": kind, "gvc": gvc.name} for each in listed.values()]

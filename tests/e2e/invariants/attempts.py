@@ -4,6 +4,8 @@ import copy
 import re
 from dataclasses import dataclass
 
+from e2e.invariants.observing import grants_of, members_of
+
 UNDER_A_PARENT = 'opts=pulumi.ResourceOptions(parent=pulumi.ComponentResource("my:app:Shop", "parent"))'
 
 
@@ -76,3 +78,31 @@ def urns_of(project, kind, name):
         for each in project.resources()
         if each.get("custom") and re.search(rf"cpln:index:{kind}\$.*::{project.org}/{name}$", each["urn"])
     ]
+
+
+def assert_parts_stay_as_they_move_into_their_owners(project):
+    start = """
+    web = Workload("web", gvc=Gvc("shop", org=org, locations=[FRANKFURT]), image="web:1", port=8080)
+    ana, grants, routes = "ana@example.com", {"view": ["ana@example.com"]}, {"/web": web}
+    """
+    as_parts = """
+    team = Group("team", org=org, shared=True)
+    access = Policy("access", org=org, targets="all", target_kind="gvc", shared=True)
+    domain = Domain("example.com", org=org, routes={"/": web}, shared=True)
+    GroupMember("ana", group=team, member=ana)
+    PolicyBinding("ana", policy=access, grants=grants)
+    DomainRoute("web", domain=domain, routes=routes)
+    """
+    in_their_owners = """
+    Group("team", org=org, members=[ana], shared=True)
+    Policy("access", org=org, targets="all", target_kind="gvc", grants=grants, shared=True)
+    Domain("example.com", org=org, routes={"/": web, **routes}, shared=True)
+    """
+    project.api.add_txt_record("_cpln.example.com", project.org)
+    for program in (as_parts, None, in_their_owners):
+        assert "outside Pulumi" not in project.up(program and start + program)
+        objects = project.objects()
+        routes = objects["domain/example.com"]["spec"]["ports"][0]["routes"]
+        assert members_of(objects["group/team"]) == ["ana@example.com"]
+        assert grants_of(objects["policy/access"]) == [("view", "ana@example.com")]
+        assert sorted(route["prefix"] for route in routes) == ["/", "/web"]

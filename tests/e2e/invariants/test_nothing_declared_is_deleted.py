@@ -2,8 +2,14 @@
 
 import pytest
 
-from e2e.invariants.attempts import UNDER_A_PARENT, refuse_writes, try_destroy, try_up
-from e2e.invariants.observing import grants_of, image_of, members_of, rendered_files
+from e2e.invariants.attempts import (
+    UNDER_A_PARENT,
+    assert_parts_stay_as_they_move_into_their_owners,
+    refuse_writes,
+    try_destroy,
+    try_up,
+)
+from e2e.invariants.observing import image_of, rendered_files
 
 SHOP = """
     options = dict({options})
@@ -67,36 +73,7 @@ def test_removing_a_gvc_spares_what_another_stack_declares_in_it(project):
 
 @pytest.mark.parametrize("project", ["operator"], indirect=True)
 def test_parts_that_move_into_their_shared_owner_stay(project):
-    start = """
-        web = Workload("web", gvc=Gvc("shop", org=org, locations=[FRANKFURT]), image="web:1", port=8080)
-        ana, grants, routes = "ana@example.com", {"view": ["ana@example.com"]}, {"/web": web}
-    """
-    as_parts = """
-        team = Group("team", org=org, shared=True)
-        access = Policy("access", org=org, targets="all", target_kind="gvc", shared=True)
-        domain = Domain("example.com", org=org, routes={"/": web}, shared=True)
-        GroupMember("ana", group=team, member=ana)
-        PolicyBinding("ana", policy=access, grants=grants)
-        DomainRoute("web", domain=domain, routes=routes)
-    """
-    in_their_owners = """
-        Group("team", org=org, members=[ana], shared=True)
-        Policy("access", org=org, targets="all", target_kind="gvc", grants=grants, shared=True)
-        Domain("example.com", org=org, routes={"/": web, **routes}, shared=True)
-    """
-
-    def parts():
-        objects = project.objects()
-        routes = objects["domain/example.com"]["spec"]["ports"][0]["routes"]
-        prefixes = sorted(route["prefix"] for route in routes)
-        return members_of(objects["group/team"]), grants_of(objects["policy/access"]), prefixes
-
-    expected = (["ana@example.com"], [("view", "ana@example.com")], ["/", "/web"])
-    project.api.add_txt_record("_cpln.example.com", project.org)
-    project.up(start + as_parts)
-    assert parts() == expected
-    project.up(start + in_their_owners)
-    assert parts() == expected
+    assert_parts_stay_as_they_move_into_their_owners(project)
 
 
 def test_spelling_out_the_live_value_of_an_immutable_field_replaces_nothing(project):
