@@ -163,6 +163,16 @@ def test_a_leftover_that_is_asked_for_stays_and_so_does_a_folder_whose_files_are
     assert {"src/__pycache__/a.pyc", "empty", "pids"} <= BuildContext.read(app).files.keys()
 
 
+@pytest.mark.parametrize("name", [".venv-pulumi", "venv", "deploy/env"])
+def test_the_environment_that_deploys_is_left_out_and_an_applications_stays(app, name):
+    write(app, "runtime/pyvenv.cfg", "tools/bin/cpln-components")
+    before = BuildContext.read(app).digest
+    write(app / name, "pyvenv.cfg", "bin/cpln-components", "lib/examples/Pulumi.dev.yaml")
+
+    assert BuildContext.read(app).digest == before
+    assert sent(app) >= {"runtime/pyvenv.cfg", "tools/bin/cpln-components"}
+
+
 def test_of_what_git_ignores_reports_and_logs_are_left_out_and_the_rest_is_named(app):
     (app.parent / ".gitignore").write_text("*.log\n/app/coverage\ndist")
     write(app, "src/coverage/report.py", "src/kept.log")

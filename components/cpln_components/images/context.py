@@ -145,7 +145,7 @@ def _fingerprints(top: Path, rules: IgnoreRules, leftovers: Leftovers | None) ->
         is_checked_out = not leftovers
         for entry in entries:
             path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
-            if leftovers and path in leftovers and not rules.asks_for(path):
+            if leftovers and leftovers.has(path, is_folder=is_folder) and not rules.asks_for(path):
                 continue
             ignored, matches = rules.judge(path, above)
             counts = is_folder or entry.is_symlink() or entry.is_file()

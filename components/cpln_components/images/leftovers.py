@@ -27,11 +27,19 @@ class Leftovers:
     """Paths are relative to the folder."""
 
     def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self.git_ignored = _git_ignored(folder)
 
-    def __contains__(self, path: str) -> bool:
+    def has(self, path: str, *, is_folder: bool) -> bool:
         name = path.rpartition("/")[2]
-        return bool(_ALWAYS.match(name) or (path in self.git_ignored and _IF_GIT_IGNORES.match(name)))
+        if _ALWAYS.match(name) or (path in self.git_ignored and _IF_GIT_IGNORES.match(name)):
+            return True
+        return is_folder and _is_our_environment(f"{self._folder}/{path}")
+
+
+def _is_our_environment(folder: str) -> bool:
+    """Whether it is a virtual environment with this library. That deploys the image, under whatever name."""
+    return all(os.path.lexists(f"{folder}/{name}") for name in ("pyvenv.cfg", "bin/cpln-components"))
 
 
 def _git_ignored(folder: Path) -> frozenset[str]:
