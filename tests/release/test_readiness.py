@@ -11,6 +11,7 @@ HERE, THERE = "aws-eu-central-1", "aws-us-west-2"
 WORKLOAD = {"version": 2, "spec": {"type": "standard"}}
 PAUSE = "The secret db no longer exists. Workload updates are paused until it is added."
 OLD, NEW = {"workload": 1, "ready": True}, {"workload": 2, "ready": True}
+CRASHING = {"workload": 2, "containers": {"web": {"restarts": {"count": 4}}, "proxy": {"ready": True}}}
 
 
 def deployment(location=HERE, **status):
@@ -26,6 +27,7 @@ def deployment(location=HERE, **status):
         ({"deploying": True, "versions": [OLD, NEW]}, "the new version is still being rolled out", False),
         ({"lastProcessedVersion": 1}, "version 2 has not been picked up", False),
         ({"versions": [OLD, {"workload": 2}]}, "the new version is starting", False),
+        ({"versions": [OLD, CRASHING]}, "container web has exited and restarted 4 times", False),
         ({"versions": [OLD, {"workload": 2, "message": PAUSE}]}, PAUSE, True),
         ({"internal": {"syncFailed": True}, "versions": [{**OLD, "message": PAUSE}]}, PAUSE, True),
         ({"internal": {"syncFailed": True}}, "Control Plane could not sync it, and will try again", True),

@@ -92,7 +92,7 @@ def test_it_quotes_the_last_lines_in_order_without_secrets_or_terminal_codes(ser
     logs = [*(f"line {number}" for number in range(30)), "x" * 395 + "canary-own"]
     logs += ["::error::canary-\x1b[1minherited\x1b[0m\n::warning::second"]
     lines = Shop(server, logs).explained().splitlines()
-    quoted = [line[11:] for line in lines[lines.index(f"Last log lines in {THERE}:") + 1 : -1]]
+    quoted = [line[11:] for line in lines[lines.index(f"Last log lines in {THERE}:") + 1 : -2]]
     assert quoted[:18] == [f"line {number}" for number in range(12, 30)]
     assert quoted[18:] == ["x" * 395 + "[secr...", "::error::[secret]", "::warning::second"]
     assert not any(line.strip().startswith("::") for line in lines)
@@ -112,7 +112,8 @@ def test_a_token_that_may_not_read_logs_gets_the_rest(server):
     shop = Shop(server, ["out of memory"])
     text = shop.explained(shop.token(secret=["reveal"]))
     assert "lacks readLogs" in text and "out of memory" not in text
-    assert text.startswith("It failed.") and "OOMKilled" in text and "For more: cpln logs" in text
+    assert text.startswith("It failed.") and "OOMKilled" in text
+    assert "\nFor more: cpln-components logs shop/web\n      or: cpln logs " in text
 
 
 def test_the_log_is_withheld_unless_every_secret_is_known(server):

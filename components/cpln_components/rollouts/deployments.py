@@ -230,11 +230,21 @@ def _reason(workload: Json, status: Json) -> str | None:
     if not _has_picked_up(workload, status):
         return f"version {workload['version']} has not been picked up"
     if not (status.get("ready") and (version.get("ready") or workload["spec"].get("type") == "cron")):
-        return said or "the new version is starting"
+        return said or _exits(version) or "the new version is starting"
     if restarted := _just_restarted(version):
         return f"container {restarted[0]} has only just restarted"
     # Until the rollout ends, `ready` may still speak of the replicas that are on their way out.
     return "the new version is still being rolled out" if status.get("deploying") else None
+
+
+def _exits(version: Json) -> str:
+    """Which of the version's containers have ended and been started again, and how often."""
+    containers = (version.get("containers") or {}).items()
+    return "; ".join(
+        f"container {name} has exited and restarted {times(_restarts(each))}"
+        for name, each in containers
+        if _restarts(each) and not each.get("ready")
+    )
 
 
 def _sync_failed(status: Json) -> bool:

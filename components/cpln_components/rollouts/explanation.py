@@ -34,10 +34,13 @@ class Explanation:
     details: tuple[str, ...]
     """The events and the log lines, each under a heading."""
     command: str
-    """The command that prints more of the log."""
+    """The command of Control Plane's CLI that prints more of the log. It needs no project."""
+    workload: str
+    """As GVC/NAME."""
 
     def __str__(self) -> str:
-        return "\n".join([self.summary, *self.details, f"For more: {self.command}"])
+        more = [f"For more: cpln-components logs {self.workload}", f"      or: {self.command}"]
+        return "\n".join([self.summary, *self.details, *more])
 
 
 def explain_rollout(
@@ -116,7 +119,8 @@ class _Evidence:
             secrets = used_secrets(client, self.org, self.workload, known)
             details = [*self._events(client, secrets), *self._log(client, secrets)]
         one_line = " ".join(secrets.printable(summary).split())  # a container's message may have several
-        return Explanation(one_line, tuple(details), self._query.command)
+        name = f"{self.workload['gvc']}/{self.workload['name']}"
+        return Explanation(one_line, tuple(details), self._query.command, name)
 
     def _events(self, client: Client, secrets: UsedSecrets) -> Iterator[str]:
         try:
