@@ -246,7 +246,14 @@ def down() -> None:
     """Stop the running sandbox and delete all that it holds."""
     from cpln_sandbox import kept
 
-    typer.echo("The sandbox is stopped." if kept.stop() else "No sandbox was running.", err=True)
+    stopped = kept.stop()
+    typer.echo("The sandbox is stopped." if stopped else "No sandbox was running.", err=True)
+    if stopped and os.environ.get("CPLN_ENDPOINT") == stopped.variables["CPLN_ENDPOINT"]:
+        typer.echo(
+            "This terminal still points at it. For your own org, open a new one. After another "
+            '`cpln-sandbox up`, run eval "$(cpln-sandbox env)" and `pulumi stack init` again.',
+            err=True,
+        )
 
 
 @app.command()

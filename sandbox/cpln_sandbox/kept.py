@@ -96,8 +96,8 @@ def start(wanted: Sandbox) -> bool:
     return True
 
 
-def stop() -> bool:
-    """Stops the kept sandbox. Returns False if none was running."""
+def stop() -> Record | None:
+    """Stops the kept sandbox, and returns its record. Returns None if none was running."""
     with FileLock(_file("changing.lock")):
         record = _recorded() if _is_held() else None
         if record:
@@ -107,7 +107,7 @@ def stop() -> bool:
                 while owner.status() != psutil.STATUS_ZOMBIE:
                     time.sleep(0.01)
         _clear()
-    return record is not None
+    return record
 
 
 def _clear() -> None:

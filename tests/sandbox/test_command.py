@@ -97,6 +97,12 @@ def test_up_keeps_a_sandbox_until_down(env):
     assert "cpln-sandbox up" in status.stderr
 
 
+def test_down_tells_a_terminal_that_points_at_the_sandbox(env):
+    assert call(env, "up", "--no-cluster").returncode == 0
+    variables = json.loads(call(env, "env", "--format", "json").stdout)
+    assert "This terminal still points at it" in call(env | variables, "down").stderr
+
+
 def test_a_kept_sandbox_whose_servers_are_killed_is_gone(env):
     assert call(env, "up", "--no-cluster").returncode == 0
     next(process for process in started(env) if "cpln_sandbox.daemon" in process.cmdline()).kill()

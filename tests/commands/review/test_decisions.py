@@ -120,3 +120,14 @@ def test_a_wrong_call_says_why(words, said, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(app, ["review", *words.split()])
     assert (result.exit_code, result.stdout) == (2, "") and said in result.stderr
+
+
+@pytest.mark.parametrize(("folder", "said"), [(".", "in the folder infra."), ("infra", "cpln-sandbox env")])
+def test_the_wrong_folder_or_a_new_terminal_is_told_the_step_that_it_lacks(
+    folder, said, tmp_path, monkeypatch
+):
+    (tmp_path / "infra").mkdir()
+    (tmp_path / "infra/Pulumi.yaml").write_text("name: shop")
+    monkeypatch.chdir(tmp_path / folder)
+    result = CliRunner().invoke(app, ["review", "sweep"], env={"PATH": ""})
+    assert result.exit_code == 2 and said in result.stderr

@@ -40,9 +40,14 @@ class Project:
         folders = (Path.cwd(), *Path.cwd().parents)
         files = (folder / name for folder in folders for name in ("Pulumi.yaml", "Pulumi.yml"))
         if (file := next(filter(Path.is_file, files), None)) is None:
-            raise WrongCall(f"{Path.cwd()} is not in a Pulumi project. Run this where Pulumi.yaml is.")
+            below = sorted(each.parent.name for each in Path.cwd().glob("*/Pulumi.yaml"))
+            where = f"in the folder {' or '.join(below)}" if below else "where Pulumi.yaml is"
+            raise WrongCall(f"{Path.cwd()} is not in a Pulumi project. Run this {where}.")
         if shutil.which("pulumi") is None:
-            raise WrongCall("This needs the pulumi command. Install it, or put it on PATH.")
+            raise WrongCall(
+                "This needs the pulumi command. Install it, or put it on PATH. "
+                'For a stack on the sandbox, run this first: eval "$(cpln-sandbox env)"'
+            )
         self._file = file
         self.name = str(_read_yaml(file).get("name"))
 
