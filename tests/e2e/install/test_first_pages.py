@@ -75,7 +75,10 @@ def test_the_quick_start_deploys_breaks_a_release_and_recovers(installed_python,
     if reason := why_no_containers():
         pytest.skip(reason)
     output = follow(
-        list(steps(QUICK_START, until="Deploy to your org")), installed_python, tmp_path, installs
+        list(steps(QUICK_START, until="Run your own Compose application")),
+        installed_python,
+        tmp_path,
+        installs,
     )
     assert "The sandbox is stopped." in output
     assert (tmp_path / "shop/__main__.py").read_text() == blocks(QUICK_START, "python")[0][1]
