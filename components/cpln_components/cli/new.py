@@ -96,6 +96,8 @@ def new(
     typer.echo("Next, install it and deploy it to the sandbox, which needs no account:", err=True)
     typer.echo(_run_in(folder, project.install))
     typer.echo(project.deploy)
+    typer.echo("That only simulates the workloads. To really run them, until `cpln-sandbox down`:", err=True)
+    typer.echo(project.serve, err=True)
 
 
 def _run_in(folder: Path, command: str) -> str:

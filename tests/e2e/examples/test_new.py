@@ -69,6 +69,12 @@ def test_names_stay_text(folder, name, tmp_path):
     assert YAML(typ="safe").load(tmp_path / folder / "Pulumi.dev.yaml")["config"]["org"] == "true"
 
 
+@pytest.mark.parametrize(("template", "option"), [("web-app", " --no-cluster"), ("platform", "")])
+def test_it_says_how_to_really_run_the_workloads(template, option, tmp_path):
+    last = new(tmp_path / "shop", "--org", "acme", "--template", template).stderr.splitlines()[-1]
+    assert last.startswith(f'cpln-sandbox up{option} --containers && eval "$(cpln-sandbox env)" && pulumi ')
+
+
 def test_it_fills_the_present_folder_once(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     words = (".", "--org", "acme", "--name", "shop")

@@ -19,6 +19,9 @@ class NewProject:
     """What to tell the user about them."""
     install: str
     deploy: str
+    """The command that deploys it to a sandbox once."""
+    serve: str
+    """The command that deploys it to a sandbox that stays, and that really runs its workloads."""
 
 
 def example_files(template: str, *, name: str, org: str) -> dict[str, str]:
@@ -41,7 +44,9 @@ def new_project(site: Site, program: dict[str, str], *, name: str, is_platform: 
     """
     packages = packages_for(site, name)
     option = "" if is_platform else " --no-cluster"
-    deploy = f"cpln-sandbox run{option} -- sh -c 'pulumi stack init sandbox && pulumi up --yes'"
+    update = "pulumi stack init sandbox && pulumi up --yes"
+    deploy = f"cpln-sandbox run{option} -- sh -c '{update}'"
+    serve = f'cpln-sandbox up{option} --containers && eval "$(cpln-sandbox env)" && {update}'
     files = program | {f"policies/{file}": text for file, text in policy_pack().items()}
     runtime = f"runtime:\n  name: python\n  options:\n    {packages.runtime_option}\n"
     files["Pulumi.yaml"] = files["Pulumi.yaml"].replace("runtime: python\n", runtime)
@@ -64,7 +69,7 @@ def new_project(site: Site, program: dict[str, str], *, name: str, is_platform: 
         names = ", ".join(path.rpartition("/")[2] for path in workflows)
         notes.append(f"The workflows are in {site.root / FOLDER}: {names}.")
     placed = {site.from_root(path): content for path, content in (files | packages.files).items()}
-    return NewProject(placed | workflows, notes, packages.install, deploy)
+    return NewProject(placed | workflows, notes, packages.install, deploy, serve)
 
 
 def _make_way(site: Site, files: dict[str, str]) -> list[str]:
