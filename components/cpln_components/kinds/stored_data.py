@@ -46,7 +46,12 @@ async def check_stored_data(access: Access, workload: Declaration, body: Json) -
                 f"data to a new server. If you know that it opens them, waive {DATA_FORMAT!r}."
             )
     _check_still_mounted(workload, mounts)
-    if mounts and (mount := server_off_volume(body["spec"])):
+    if mounts:
+        _check_on_a_volume(workload, body["spec"])
+
+
+def _check_on_a_volume(workload: Declaration, spec: Json) -> None:
+    if mount := server_off_volume(spec):
         folder = mount.data_folders[-1]
         is_postgres = mount.server and mount.server.title == "Postgres"
         fix = f"Set PGDATA to {mount.path.rstrip('/')}/pgdata" if is_postgres else f"Mount it at {folder}"
