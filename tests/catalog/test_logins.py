@@ -188,6 +188,22 @@ Workload("db", gvc=shop, image="db:1", type="stateful", env={"KEY": app.key("A")
     stack.preview(generated("A", name="renamed") + server)
 
 
+def test_a_generated_value_is_kept_with_the_volume_that_may_need_it(stack):
+    server = """
+files = VolumeSet("files", gvc=shop, keep=True)
+Workload("db", gvc=shop, image="db:1", type="stateful", env={"KEY": app.key("A")}, volumes={"/data": files})
+"""
+
+    def program(options):
+        return generated("A", options=options) + server
+
+    assert "a destroy would delete the only copy" in stack.preview(program(""), fails=True)
+    stack.preview(program("allow_delete=True"))
+    stack.up(program("keep=True"))
+    stack.destroy()
+    assert stack.objects().keys() == {"gvc/shop", "gvc/shop/volumeset/files", "secret/app"}
+
+
 @pytest.mark.parametrize("keys", ["[]", "[1]", "None", "['a b']", "pulumi.Output.from_input(['A'])"])
 def test_generated_keys_are_plain_names(stack, keys):
     assert "keys" in stack.preview(f'Secret.generated("app", keys={keys}, org=org)', fails=True)

@@ -18,6 +18,7 @@ from cpln_components.models.values import UNKNOWN, Json
 from cpln_components.rollouts.deployments import unready
 from cpln_components.run.access import Access
 from cpln_components.run.declaration import Declaration
+from cpln_components.run.last_copies import refuse_to_keep_data_alone
 from cpln_components.run.previous import COMPONENT
 from cpln_components.run.registry import Registration
 from cpln_components.run.resource_options import ignored_fields
@@ -29,6 +30,8 @@ _VOLUME_SET = KINDS["volumeset"]
 async def check_stored_data(access: Access, workload: Declaration, body: Json) -> None:
     """Refuses an edit that would leave a well-known server without the data that it has."""
     mounts = mounts_of(body["spec"])
+    if mounts:
+        refuse_to_keep_data_alone(current(), workload.path)
     if mounts is None or DATA_FORMAT in workload.lifecycle.waivers:
         return
     live = await _live(access, workload) if mounts else {}

@@ -9,7 +9,7 @@ from cpln_components.engine.state import StoredResource
 from cpln_components.errors import CplnError
 from cpln_components.lifecycle.redaction import texts_in
 from cpln_components.models.kinds import KINDS
-from cpln_components.run.previous import DATABASE_RECORD, DYNAMIC, GENERATED_RECORD
+from cpln_components.run.previous import COMPONENT, DATABASE_RECORD, DYNAMIC, GENERATED_RECORD
 
 if TYPE_CHECKING:
     from cpln_components.run.run import Run
@@ -32,6 +32,21 @@ async def refuse_to_lose_values(run: "Run") -> None:
                 f"needed to open {title}, which stays. Declare it again and deploy it with keep=True, which "
                 f"leaves its secret in Control Plane, and go on using that secret. Or declare a secret with "
                 f"the same value.{otherwise}"
+            )
+
+
+def refuse_to_keep_data_alone(run: "Run", workload: str) -> None:
+    """Raises if a workload's volume set would outlast a destroy, and a generated secret that it uses not."""
+    used = [each.declaration for each in run.registry.entries[workload].needs]
+    kept = next((each for each in used if each.kind.name == "volumeset" and each.lifecycle.keep), None)
+    for secret in (each for each in used if each.kind.name == "secret"):
+        is_generated = run.registry.children[
+            secret.state_name, COMPONENT + "Secret", DYNAMIC + GENERATED_RECORD
+        ]
+        if kept and is_generated and not (secret.lifecycle.keep or secret.lifecycle.allow_delete):
+            raise secret.mistake(
+                "a destroy would delete the only copy of its values, which may be needed to open the kept "
+                f"{kept.title}. Give it keep=True, or allow_delete=True if the data does not need it."
             )
 
 
