@@ -103,7 +103,7 @@ class Benchmark:
         return subjects
 
     def _operations(self, round_: Round) -> list[str]:
-        """The operations of a round, in the order of a stack's life. Those that change nothing repeat."""
+        """The operations of a round, in the order of a stack's life. All but the first and last repeat."""
         repeat = self.options.repeat if round_.size <= self.options.repeat_up_to else 1
         return [
             operation

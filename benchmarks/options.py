@@ -43,7 +43,7 @@ def parser() -> argparse.ArgumentParser:
         type=_count,
         default=3,
         metavar="N",
-        help="runs of each operation that changes nothing (3)",
+        help="runs of each operation but first-up and destroy (3)",
     )
     add("--repeat-up-to", type=_count, default=100, metavar="SIZE", help="larger sizes run once (100)")
     add("--cycles", type=_count, default=1, metavar="N", help="rounds from first-up to destroy")

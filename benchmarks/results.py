@@ -8,14 +8,16 @@ from typing import NamedTuple
 DISTANT, DISTANT_LATENCY_MS = "distant-api", 250
 """The api route with the latency of a caller on another continent."""
 ROUTES = ("api", DISTANT, "operator")
-FIRST_UP, PREVIEW, UP, UP_REFRESH, REFRESH, DESTROY = OPERATIONS = (
+FIRST_UP, PREVIEW, UP, UP_REFRESH, REFRESH, NEW_IMAGE, DESTROY = OPERATIONS = (
     "first-up",
     "preview",
     "unchanged-up",
     "up-refresh",
     "refresh",
+    "new-image",
     "destroy",
 )
+"""`NEW_IMAGE` gives the last workload another image, and is timed until Control Plane gets that write."""
 LIBRARY, FLOOR, WRAPPED, TOFU, CLI = SUBJECTS = ("library", "floor", "wrapped", "opentofu", "cpln")
 IMPORT, SANDBOX, SANDBOX_NO_CLUSTER = "import", "sandbox", "sandbox --no-cluster"
 FIRST_ANSWER, IDLE = "first answer", "idle"

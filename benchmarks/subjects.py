@@ -6,6 +6,7 @@ Each subject deploys the same objects to an org of its own.
 import json
 import shutil
 import subprocess
+import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -15,8 +16,21 @@ from typing import ClassVar
 
 from benchmarks.measuring import measure
 from benchmarks.programs import bodies
-from benchmarks.results import CLI, DESTROY, FIRST_UP, LIBRARY, PREVIEW, REFRESH, TOFU, UP, UP_REFRESH, Sample
+from benchmarks.results import (
+    CLI,
+    DESTROY,
+    FIRST_UP,
+    LIBRARY,
+    NEW_IMAGE,
+    PREVIEW,
+    REFRESH,
+    TOFU,
+    UP,
+    UP_REFRESH,
+    Sample,
+)
 from cpln_sandbox import Sandbox, SandboxError
+from cpln_sandbox.api.control import Request
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -56,6 +70,9 @@ class Subject(ABC):
         """
         api = self.box.api
         api.clear_requests(self.org)
+        if operation == NEW_IMAGE:
+            self.env["BENCH_LAST_TAG"] = uuid.uuid4().hex[:6]
+        began = time.time()
         sample = measure(lambda: self.start(self.commands[operation].split()))
         requests, objects = api.requests(self.org), api.objects(self.org)
         links = [link for link in objects if "/gvc/" in link]
@@ -64,6 +81,8 @@ class Subject(ABC):
             raise SandboxError(f"{self.name} left {len(links)} objects after {operation}, not {wanted}")
         if operation == FIRST_UP:
             self._resources = self.count_resources()
+        if operation == NEW_IMAGE:
+            sample = replace(sample, seconds=self._written_at(requests) - began)
         own = [request for request in requests if request.principal == "deployer"]
         return replace(
             sample,
@@ -72,6 +91,13 @@ class Subject(ABC):
             object_calls=sum("/".join(request.path.split("/")[:7]) in objects for request in own),
             operator_calls=len(requests) - len(own),
         )
+
+    def _written_at(self, requests: list[Request]) -> float:
+        """When the last workload's new image arrived, which must be the only write."""
+        writes = [request for request in requests if request.is_write]
+        if {request.path.rpartition("/")[2] for request in writes} != {f"app-{self.size - 1}"}:
+            raise SandboxError(f"{self.name} did not write the last workload alone, but {writes}")
+        return writes[0].arrived
 
     def _popen(self, *command: str | Path) -> "subprocess.Popen[str]":
         return subprocess.Popen(
@@ -95,6 +121,7 @@ class Pulumi(Subject):
         UP: "up --yes --skip-preview --expect-no-changes",
         UP_REFRESH: "up --yes --skip-preview --refresh",
         REFRESH: "refresh --yes --skip-preview",
+        NEW_IMAGE: "up --yes --skip-preview",
         DESTROY: "destroy --yes --skip-preview",
     }
 
@@ -118,13 +145,15 @@ class Pulumi(Subject):
 
 
 class Tofu(Subject):
-    """OpenTofu with the vendor's provider. A development override spares `init` and any registry."""
+    """OpenTofu with the vendor's provider. A development override spares `init` and any registry.
+
+    It always refreshes, since the library always compares with what is live.
+    """
 
     commands: ClassVar = {
         FIRST_UP: "apply -auto-approve",
         PREVIEW: "plan -detailed-exitcode",
-        UP: "apply -auto-approve -refresh=false",
-        UP_REFRESH: "apply -auto-approve",
+        UP: "apply -auto-approve",
         REFRESH: "apply -auto-approve -refresh-only",
         DESTROY: "destroy -auto-approve",
     }

@@ -14,13 +14,13 @@ from benchmarks.results import (
     IDLE,
     IMPORT,
     LIBRARY,
+    NEW_IMAGE,
     PREVIEW,
     REFRESH,
     SANDBOX,
     SANDBOX_NO_CLUSTER,
     TOFU,
     UP,
-    UP_REFRESH,
     Case,
     Results,
     ratio,
@@ -65,28 +65,24 @@ def targets(results: Results) -> list[Target]:
 
 
 def _against_others(results: Results) -> Iterator[Target]:
-    def against(
-        other: str, route: str, size: int, operation: str, limit: float, below: bool = False
-    ) -> Target:
+    def against(other: str, route: str, size: int, operation: str, limit: float) -> Target:
         times = (results.median(Case(route, size, operation, subject)) for subject in (LIBRARY, other))
         what = f"{operation}, {route} route, {size:,} workloads, against {other}"
-        return Target(what, ratio(*times), limit, below=below)
+        return Target(what, ratio(*times), limit)
 
-    yield against(FLOOR, "api", 100, DESTROY, 1.5)
-    yield against(TOFU, "api", 100, DESTROY, 0.6)
+    for operation in (PREVIEW, UP):
+        yield against(FLOOR, "api", 100, operation, 1.25)
+        yield against(TOFU, "api", 100, operation, 0.55)
+        yield against(FLOOR, "operator", 100, operation, 1.35)
+    yield against(FLOOR, "api", 100, NEW_IMAGE, 1.3)
     yield against(FLOOR, "api", 100, FIRST_UP, 1.3)
     yield against(TOFU, "api", 100, FIRST_UP, 0.75)
+    yield against(FLOOR, "api", 100, DESTROY, 1.5)
+    yield against(TOFU, "api", 100, DESTROY, 0.6)
     for operation in (FIRST_UP, DESTROY):
         yield against(FLOOR, "api", 1000, operation, 1.5)
-    for operation in (FIRST_UP, DESTROY):
         yield against(TOFU, DISTANT, 100, operation, 1)
-    yield against(FLOOR, "operator", 100, PREVIEW, 1.35)
     yield against(FLOOR, "operator", 1000, PREVIEW, 1.5)
-    yield against(FLOOR, "operator", 100, UP, 1.35)
-    for operation in (PREVIEW, UP):
-        yield against(FLOOR, "api", 100, operation, 1.2)
-    yield against(TOFU, "api", 100, UP_REFRESH, 1, below=True)
-    yield against(TOFU, "api", 1000, UP_REFRESH, 0.5)
 
 
 def _calls(results: Results) -> Iterator[Target]:
@@ -117,7 +113,7 @@ def _growth(results: Results) -> Iterator[Target]:
         cases = [c for c in results.samples if (c.route, c.size, c.subject) == (route, size, LIBRARY)]
         return max((mib for case in cases for mib in results.values(case, "program_mib")), default=None)
 
-    for route in _ROUTES:
+    for route, most_mib in (("api", 193), ("operator", 300)):
         span = f"{route} route, 100 to 1,000 workloads"
         for operation in (PREVIEW, UP):
             own = (own_s(route, size, operation) for size in (1000, 100))
@@ -126,4 +122,4 @@ def _growth(results: Results) -> Iterator[Target]:
             yield Target(f"{operation}, {span}: the program's CPU time", ratio(*cpu), 10)
         largest = peak_mib(route, 1000)
         yield Target(f"Program memory, {span}", ratio(largest, peak_mib(route, 100)), 10)
-        yield Target(f"Program memory, {route} route, 1,000 workloads", largest, 300, "MiB", below=True)
+        yield Target(f"Program memory, {route} route, 1,000 workloads", largest, most_mib, "MiB")

@@ -34,15 +34,14 @@ def judged(results, what):
 @pytest.mark.parametrize(
     ("route", "size", "operation", "other", "ours", "verdict"),
     [
-        ("api", 100, "preview", "floor", 120, "met"),
+        ("api", 100, "preview", "floor", 125, "met"),
         ("api", 100, "destroy", "floor", 151, "missed"),
         ("distant-api", 100, "destroy", "opentofu", 100, "met"),
         ("operator", 1000, "preview", "floor", 150, "met"),
         ("operator", 100, "unchanged-up", "floor", 136, "missed"),
-        ("api", 100, "up-refresh", "opentofu", 99, "met"),
-        ("api", 100, "up-refresh", "opentofu", 100, "missed"),
-        ("api", 1000, "up-refresh", "opentofu", 50, "met"),
-        ("api", 1000, "up-refresh", "opentofu", 51, "missed"),
+        ("api", 100, "unchanged-up", "opentofu", 55, "met"),
+        ("api", 100, "unchanged-up", "opentofu", 56, "missed"),
+        ("api", 100, "new-image", "floor", 131, "missed"),
         ("api", 100, "first-up", "opentofu", 75, "met"),
         ("api", 100, "first-up", "opentofu", 76, "missed"),
     ],
@@ -121,7 +120,7 @@ def test_the_tables_show_medians_ranges_and_gaps():
         "| 100 | preview | 7.0 (6.0 to 9.0) | 5.0 |  | 1.40 |",
     ]
     assert "| 100 | preview | library | 204 | 2.5 | 90 | 400 | 0 | 0 |" in lines
-    assert "| preview, api route, 100 workloads, against floor | 1.40 x | at most 1.2 x | missed |" in lines
+    assert "| preview, api route, 100 workloads, against floor | 1.40 x | at most 1.25 x | missed |" in lines
     assert any(line.endswith("| 0.25 s | at most 0.3 s | met |") for line in lines)
     assert "## The operator route" not in lines
 
@@ -129,9 +128,12 @@ def test_the_tables_show_medians_ranges_and_gaps():
 def test_the_floors_declare_the_librarys_objects(monkeypatch):
     for name, value in {"BENCH_ROUTE": "api", "BENCH_WORKLOADS": "2", "CPLN_ORG": "acme"}.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("BENCH_LAST_TAG", "2")
+    monkeypatch.setitem(sys.modules, "bodies", bodies)
     resources = mocked.run((PROGRAMS / "library/__main__.py").read_text(), prelude="")
     assert resources.child("Gvc", "shop").object == bodies.GVC
     assert resources.child("Workload", "shop/app-1").object == bodies.workload(1)
+    assert [bodies.image(0), bodies.image(1)] == ["shop/api:1.4", "shop/api:2"]
 
 
 def test_the_operator_carries_one_stacks_load():

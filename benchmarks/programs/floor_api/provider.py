@@ -1,4 +1,4 @@
-"""The smallest provider that creates, reads and deletes an object. It has no checks, retries or ownership."""
+"""The smallest provider that handles an object. It has no checks, retries or ownership."""
 
 import json
 import os
@@ -25,6 +25,10 @@ class Provider(dynamic.ResourceProvider):
     def read(self, id_: str, props: dict[str, Any]) -> dynamic.ReadResult:
         call("GET", id_)
         return dynamic.ReadResult(id_, props)
+
+    def update(self, id_: str, _olds: dict[str, Any], news: dict[str, Any]) -> dynamic.UpdateResult:
+        call("PATCH", id_, {"$replace/spec": news["body"]["spec"]})
+        return dynamic.UpdateResult(news)
 
     def delete(self, id_: str, props: dict[str, Any]) -> None:
         call("DELETE", id_)

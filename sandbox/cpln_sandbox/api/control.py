@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -32,6 +32,8 @@ class Request:
     principal: str | None
     """The service account's name, "console", or None for a token that was never issued."""
     dry_run: bool
+    arrived: float = field(default=0, compare=False)
+    """When it arrived, by `time.time`."""
 
     @property
     def is_write(self) -> bool:

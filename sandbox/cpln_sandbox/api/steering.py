@@ -30,6 +30,7 @@ def org_in(path: str) -> str | None:
 def log(org: Org, method: str, path: str, principal: str | None, *, dry_run: bool = False) -> Json:
     """Note a request as it arrives. Its status stays 0 until it has an answer."""
     line = {"method": method, "path": path, "status": 0, "principal": principal, "dry_run": dry_run}
+    line["arrived"] = time.time()
     org.log.append(line)
     return line
 
