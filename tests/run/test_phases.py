@@ -66,6 +66,7 @@ def test_a_dynamic_provider_of_the_program_works_after_many_of_our_resources():
     class Own(pulumi.dynamic.ResourceProvider):
         settings = {"b": 1, "a": 2}  # noqa: RUF012
 
+    run('Secret.opaque("first", "x", org=org)')
     before = dict(vars(pickle._Pickler))
     run('for number in range(20): Secret.opaque(f"s{number}", "x", org=org)')
     assert dict(vars(pickle._Pickler)) == before

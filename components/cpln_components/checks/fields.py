@@ -42,7 +42,7 @@ class Field:
     value: Any
     path: Path
     unknowns: list[Path]
-    _visited: dict[str, "Field"] = field(default_factory=dict, compare=False, repr=False)
+    _visited: dict[str | int, "Field"] = field(default_factory=dict, compare=False, repr=False)
     """The fields below this one that were read already.
 
     They are cached because most checks read the same few.
@@ -56,25 +56,29 @@ class Field:
     def _below(self, key: str) -> "Field":
         if pending(self.value):
             return self
-        if not isinstance(self.value, Mapping | None):
+        if self.value is not None and not isinstance(self.value, Mapping):
             raise Unreadable(f"{dotted(self.path)} is not a map")
         return Field((self.value or {}).get(key), (*self.path, key), self.unknowns)
 
     def __iter__(self) -> Iterator["Field"]:
         """The items of a list. An absent or unknown list has none."""
-        if not self.known or self.value is None:
+        if self.value is None or not self.known:
             return
         if not isinstance(self.value, list | tuple):
             raise Unreadable(f"{dotted(self.path)} is not a list")
         for index, item in enumerate(self.value):
-            yield Field(item, (*self.path, index), self.unknowns)
+            if index not in self._visited:
+                self._visited[index] = Field(item, (*self.path, index), self.unknowns)
+            yield self._visited[index]
 
     @property
     def known(self) -> bool:
         """Whether the value is known yet. If not, its path is noted, and a guardrail is then undecided."""
-        if pending(self.value) and self.path not in self.unknowns:
+        if not pending(self.value):
+            return True
+        if self.path not in self.unknowns:
             self.unknowns.append(self.path)
-        return not pending(self.value)
+        return False
 
     @property
     def missing(self) -> bool:

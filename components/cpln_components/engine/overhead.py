@@ -57,9 +57,11 @@ def _shorten_stack_traces() -> None:
         return messages.StackTrace() if _IS_OURS.get() else stack_trace(*args)
 
     def users_line_for_ours(*args: Any) -> Any:
-        if not _IS_OURS.get():
-            return position(*args)
-        file, _, line = (caller() or "").rpartition(":")
+        return position_of(caller()) if _IS_OURS.get() else position(*args)
+
+    @cache
+    def position_of(place: str | None) -> Any:
+        file, _, line = (place or "").rpartition(":")
         if not Path(file).is_absolute() or not Path(file).suffix:  # The latter is Pulumi's launcher.
             return None
         return messages.SourcePosition(uri=Path(file).as_uri(), line=int(line))

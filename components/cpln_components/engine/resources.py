@@ -1,13 +1,11 @@
 """Resources and options that do a little more than the SDK's own."""
 
-import pickle
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from functools import cache
-from types import new_class
 from typing import Any, Self
 
 import pulumi
-import pulumi.dynamic
+from pulumi.dynamic import ResourceProvider, dynamic
 
 from cpln_components.engine.outputs import output_of
 
@@ -49,29 +47,25 @@ class ResourceWithWait(pulumi.CustomResource):
 
 
 def dynamic_resource(
-    provider: pulumi.dynamic.ResourceProvider,
+    provider: type[ResourceProvider],
     title: str,
     name: str,
-    props: dict[str, Any],
+    props: Mapping[str, Any],
     opts: pulumi.ResourceOptions,
 ) -> ResourceWithWait:
-    """A resource of type `pulumi-python:dynamic/cpln:<title>`.
-
-    For each one, the SDK wraps two of pickle's methods and leaves them so. After some hundred, the program's
-    own dynamic providers could no longer be pickled, so the methods are put back.
-    """
-    pickler: Any = pickle._Pickler
-    methods = pickler._batch_setitems, pickler.save_dict
-    try:
-        made: ResourceWithWait = _resource_class(title)(provider, name, props, opts)
-    finally:
-        pickler._batch_setitems, pickler.save_dict = methods
-    return made
+    """What `pulumi.dynamic.Resource` registers, with the type `pulumi-python:dynamic/cpln:<title>`."""
+    inputs = {**props, dynamic.PROVIDER_KEY: _pickled(provider)}
+    return ResourceWithWait(f"pulumi-python:dynamic/cpln:{title}", name, inputs, opts)
 
 
 @cache
-def _resource_class(title: str) -> type:
-    return new_class(title, (pulumi.dynamic.Resource, ResourceWithWait), {"module": "cpln", "name": title})
+def _pickled(provider: type[ResourceProvider]) -> str:
+    """A provider, which holds nothing, so that all of its resources can share one pickle.
+
+    Each time, the SDK wraps two of pickle's methods and leaves them so. After some hundred times, the
+    program's own dynamic providers could no longer be pickled.
+    """
+    return dynamic.serialize_provider(provider())
 
 
 class LateOptions(pulumi.ResourceOptions):

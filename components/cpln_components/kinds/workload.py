@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Coroutine, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Literal, TypeAlias, Unpack, cast
 
 import pulumi
@@ -155,7 +156,7 @@ class Workload(GvcObject, WithStatus[WorkloadStatus]):
         self.identity = identity
         checks: list[Check] = [lambda *_: check_only_in(fields, gvc, only_in)]
         if grant and fields.get("identityLink") is None:
-            checks.append(lambda _, resolved: _check_granted(fields, gvc, resolved))
+            checks.append(partial(_check_granted, fields, gvc))
         if grant and (secrets := _secrets_of(model, gvc)):
             self._grant(name, gvc, fields, secrets, common)
             model = self._model(name, common, gvc=gvc.name, spec=fields.value)
@@ -164,7 +165,7 @@ class Workload(GvcObject, WithStatus[WorkloadStatus]):
 
     async def _check(self, declaration: Declaration, model: Resource) -> None:
         await super()._check(declaration, model)
-        body = to_api(model)
+        body = declaration.body_of(model)
         await check_stored_data(self.org._access, declaration, body)
         await refuse_if_placed_nowhere(self.org._access, declaration, body)
 
@@ -266,14 +267,14 @@ def _check_neighbours(fields: Fields, gvc: Gvc, used: list[object]) -> None:
             raise fields.mistake(f"it cannot use {each.link}, which is in another GVC or org.")
 
 
-async def _check_granted(fields: Fields, gvc: Gvc, resolved: Resource) -> None:
+async def _check_granted(fields: Fields, gvc: Gvc, declaration: Declaration, resolved: Resource) -> None:
     """Refuses a secret that only an Output names. The identity and its policy were declared before that."""
     grants, identity = (
         current().registry.inventory.grants[gvc.org.name],
         Link("identity", str(resolved.name), gvc.name),
     )
-    links = _secrets_of(resolved, gvc)
-    if gvc._declaration and order.inherits_env(to_api(resolved)):
+    links = _secrets_of(resolved, gvc) if declaration.has_outputs else []
+    if gvc._declaration and order.inherits_env(declaration.body_of(resolved)):
         env = ((await gvc._declaration.resolved).value.get("spec") or {}).get("env")
         links += [each for _, each in leaves(env) if str(each).startswith("cpln://secret/")]
     for name in (parse_link(each).name for each in links):
@@ -287,6 +288,6 @@ async def _check_granted(fields: Fields, gvc: Gvc, resolved: Resource) -> None:
 def _secrets_of(model: Resource, gvc: Gvc) -> list[str]:
     links = [link for _, link in links_of(model, org=gvc.org.name)]
     declared = current().registry.get(gvc.link)
-    if declared and order.inherits_env(to_api(model)):
-        links += order.env_secrets(declared)
+    if declared and (inherited := order.env_secrets(declared)) and order.inherits_env(to_api(model)):
+        links += inherited
     return sorted({link.short for link in links if link.kind == "secret"})

@@ -114,6 +114,8 @@ class _LogLabel(Mark):
 class Resource(Model):
     """A whole Control Plane object. Constructing one raises `InvalidObject` with all of its faults."""
 
+    __slots__ = ("_warnings",)  # Those that reading it found. A copy, which may differ, has none.
+
     kind: ClassVar[str]
     read_only = SERVER_FIELDS
 
@@ -149,6 +151,7 @@ class Resource(Model):
 
     def _check(self, data: Mapping[str, Any], source: Source, reader: Reader, partial: bool = False) -> None:
         reader.fill(self, data)
+        object.__setattr__(self, "_warnings", [fault for fault in reader.faults if fault.warning])
         refused = () if partial else REFUSED_WHEN_WHOLE
         faults = [replace(f, warning=False) for f in reader.faults if not f.warning or f.id in refused]
         if isinstance(stated := data.get("kind"), str) and stated != self.kind:
@@ -187,6 +190,8 @@ def to_api(value: Any) -> Any:
 
     Unresolved Outputs stay in place.
     """
+    if isinstance(value, str | int | float):
+        return value
     if isinstance(value, Model):
         fields = fields_of(type(value)).by_name
         data = {"kind": value.kind} if isinstance(value, Resource) else {}
@@ -194,9 +199,8 @@ def to_api(value: Any) -> Any:
             if held is not None and name != "extra":
                 data[fields[name].api] = to_api(held)
         extra = value.extra if isinstance(value.extra, Mapping) else {}
-        return data | to_api({**(value.__pydantic_extra__ or {}), **extra})
-    if isinstance(value, str):
-        return value
+        unchecked = {**(value.__pydantic_extra__ or {}), **extra}
+        return data | to_api(unchecked) if unchecked else data
     if isinstance(value, Mapping):
         return {key: to_api(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -220,6 +224,8 @@ def warnings_of(resource: Resource) -> list[Fault]:
 
     Each warning has an `id`.
     """
+    if (found := getattr(resource, "_warnings", None)) is not None:
+        return list(found)
     reader = Reader()
     reader.fill(type(resource).__new__(type(resource)), vars(resource))
     return [fault for fault in reader.faults if fault.warning]

@@ -106,7 +106,7 @@ class Access:
             opts, pulumi.ResourceOptions(provider=self.provider, aliases=aliases)
         )
         with lean_registrations():
-            return dynamic_resource(provider(), title, name, dict(props), opts)
+            return dynamic_resource(provider, title, name, props, opts)
 
 
 def access_for(token_key: str | None = None) -> Access:

@@ -53,6 +53,10 @@ class Declaration:
         """The object in the API's spelling, with its Outputs still in place."""
         return dict(to_api(self.model))
 
+    def body_of(self, model: Resource) -> Json:
+        """The model that a check is given, in the API's spelling. Without Outputs it is the declared one."""
+        return self.given if model is self.model else dict(to_api(model))
+
     @property
     def kind(self) -> Kind:
         return KINDS[self.model.kind]
@@ -65,7 +69,7 @@ class Declaration:
     def gvc(self) -> str | None:
         return self.given.get("gvc")
 
-    @property
+    @cached_property
     def state_name(self) -> str:
         return state_name(self.org, self.given)
 
@@ -73,7 +77,7 @@ class Declaration:
     def title(self) -> str:
         return title_of(self.org, self.given)
 
-    @property
+    @cached_property
     def path(self) -> str:
         return path_of(self.org, self.given)
 

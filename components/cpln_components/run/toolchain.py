@@ -9,8 +9,6 @@ import os
 import sys
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 _LOCK_FILES = {"uv": "uv.lock", "poetry": "poetry.lock"}
 
 
@@ -39,6 +37,8 @@ def toolchain_warning(root: str | None) -> str | None:
 
 
 def _names_its_python(root: Path) -> bool:
+    from ruamel.yaml import YAML  # Imported late, since few programs get here.
+
     for name in ("Pulumi.yaml", "Pulumi.yml", "Pulumi.json"):
         if (root / name).is_file():
             runtime = YAML(typ="safe").load(root / name).get("runtime")
