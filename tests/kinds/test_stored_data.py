@@ -113,3 +113,18 @@ def test_a_newly_admitted_caller_is_written_once_the_firewall_has_followed(stack
     assert said.count("until the firewall") == 1
     assert "shop/worker waits 1 s, until the firewall of db-postgres admits it" in said
     assert stack.sent()[-1] == "gvc/shop/workload"
+
+
+def test_a_caller_waits_for_a_firewall_that_an_output_opens_and_others_do_not(stack, monkeypatch):
+    program = """
+    shop = Gvc("shop", org=org, locations=[FRANKFURT])
+    spec = models.WorkloadSpec(firewall_config=pulumi.Output.from_input({}))
+    api = Workload("api", gvc=shop, image="api:1", port=80, spec=spec)
+    Workload("web", gvc=shop, image="web:1", env={{"API": api.host}})
+    Workload("other", gvc=shop, image="other:1")
+    """
+    monkeypatch.setenv("CPLN_FIREWALL_DELAY_S", "1")
+    stack.up(program.format({"external": {"outboundAllowHostname": ["example.com"]}}))
+    said = stack.up(program.format({"internal": {"inboundAllowType": "same-gvc"}}))
+    assert said.count("until the firewall") == 1
+    assert "shop/web waits 1 s, until the firewall of api admits it" in said

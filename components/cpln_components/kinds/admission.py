@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import pulumi
 
-from cpln_components.charts.trees import value_at
 from cpln_components.checks.addresses import workloads_called
 from cpln_components.checks.ingress import admits
 from cpln_components.checks.inventory import Neighbours
+from cpln_components.checks.workload_fields import internal_firewall
 from cpln_components.errors import CplnError
 from cpln_components.models.values import UNKNOWN
 from cpln_components.run.checks import view_of
@@ -21,28 +21,27 @@ from cpln_components.run.registry import DeclaredObject
 from cpln_components.run.run import current
 
 _DELAY_VARIABLE, _DELAY_S = "CPLN_FIREWALL_DELAY_S", "150"
-_FIREWALL = ("spec", "firewallConfig", "internal")
 
 
 def note_firewall(workload: Declaration) -> None:
     """Notes a workload that runs already, if its allowed callers may change."""
     run = current()
     earlier = run.previous.object(workload.kind, workload.state_name) if run.applying else None
-    if earlier and earlier.field(*_FIREWALL) != value_at(workload.given, _FIREWALL):
-        run.registry.changed_firewalls.append(run.registry.entries[workload.path])
+    declared = internal_firewall(view_of(workload)).value
+    if earlier and declared and earlier.field("spec", "firewallConfig", "internal") != declared:
+        run.registry.changed_firewalls[workload.path] = run.registry.entries[workload.path]
 
 
 async def until_admitted(workload: Declaration) -> None:
     """Waits for the earlier workloads' firewalls that newly admit it. A later one may be waiting for it."""
-    registry = current().registry
-    caller = registry.entries[workload.path]
-    earlier = [each for each in registry.changed_firewalls if each.position < caller.position]
+    caller = current().registry.entries[workload.path]
+    earlier = [each for each in _changed_callees(caller) if each.position < caller.position]
     await asyncio.gather(*(_until_open(server, caller) for server in earlier))
 
 
 async def _until_open(server: DeclaredObject, caller: DeclaredObject) -> None:
     assert server.registration is not None
-    if not (server.registration.applies and _calls(caller, server) and await _newly_admits(server, caller)):
+    if not (server.registration.applies and await _newly_admits(server, caller)):
         return
     if (delay_s := _delay_s()) and await server.registration.accepted is not UNKNOWN:
         title, name = caller.declaration.title, server.declaration.name
@@ -50,13 +49,15 @@ async def _until_open(server: DeclaredObject, caller: DeclaredObject) -> None:
         await asyncio.sleep(delay_s)
 
 
-def _calls(caller: DeclaredObject, server: DeclaredObject) -> bool:
-    """Whether it is given the server's host, or one of the server's secrets, as a database's URL is."""
-    if any(each.declaration.kind.name == "secret" and each in server.needs for each in caller.needs):
-        return True
-    view = view_of(caller.declaration)
-    called = workloads_called(view, Neighbours(current().registry.inventory, view))
-    return server.declaration.path in (each.full(caller.declaration.org) for each in called)
+def _changed_callees(caller: DeclaredObject) -> list[DeclaredObject]:
+    """The workloads with a changed firewall whose host it is given, or a secret such as a database's URL."""
+    registry, view = current().registry, view_of(caller.declaration)
+    changed = registry.changed_firewalls
+    called = workloads_called(view, Neighbours(registry.inventory, view))
+    paths = {each.full(caller.declaration.org) for each in called} & changed.keys()
+    if secrets := {each for each in caller.needs if each.declaration.kind.name == "secret"}:
+        paths |= {path for path, server in changed.items() if not secrets.isdisjoint(server.needs)}
+    return [changed[path] for path in sorted(paths)]
 
 
 async def _newly_admits(server: DeclaredObject, caller: DeclaredObject) -> bool:

@@ -107,8 +107,8 @@ class Registry(Mapping[str, "Declaration"]):
         """For each link that nothing declared, the object that first used it."""
         self.policies: defaultdict[str, list[DeclaredObject]] = defaultdict(list)
         """For each identity's link, the policies that bind it."""
-        self.changed_firewalls: list[DeclaredObject] = []
-        """The running workloads whose allowed callers this update may change."""
+        self.changed_firewalls: dict[str, DeclaredObject] = {}
+        """The running workloads whose allowed callers this update may change, by link."""
         self.data_elsewhere: dict[str, list[str]] = {}
         """For the link of another stack's database's secret, the volume sets that may hold its data."""
         self.children: Counter[tuple[str, ...]] = Counter()
