@@ -16,7 +16,13 @@ from benchmarks.subjects import PROGRAMS
 from benchmarks.targets import targets
 from cpln_components.routes.operator.health import advised_interval_s
 from cpln_sandbox import SandboxError
+from cpln_sandbox.parts import PROVIDER_BINARY
 from support import mocked
+
+
+@pytest.fixture(autouse=True)
+def no_real_provider(monkeypatch):
+    monkeypatch.delenv(PROVIDER_BINARY, raising=False)
 
 
 def results_of(*rows):
