@@ -280,3 +280,15 @@ def test_a_program_loads_only_the_kinds_it_uses():
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert run.stdout.split() == ["gvc", "False"]
+
+
+def test_a_changed_copy_has_its_own_warnings():
+    def workload(image):
+        return models.Workload(
+            name="web", spec={"type": "standard", "containers": [{"name": "web", "image": image}]}
+        )
+
+    sound, odd = workload("web:1"), workload("-web:1")
+    assert [fault.id for fault in models.warnings_of(odd)] == ["image-form"]
+    assert models.warnings_of(odd.model_copy(update={"spec": sound.spec})) == []
+    assert models.warnings_of(sound.model_copy(update={"spec": odd.spec})) == models.warnings_of(odd)

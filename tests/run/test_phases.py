@@ -2,9 +2,11 @@
 
 import asyncio
 import pickle
+import time
 
 import pulumi
 
+from cpln_components.engine.waiting import send_early
 from cpln_components.run.run import Phase, current
 from support.mocked import run
 
@@ -71,3 +73,43 @@ def test_a_dynamic_provider_of_the_program_works_after_many_of_our_resources():
     run('for number in range(20): Secret.opaque(f"s{number}", "x", org=org)')
     assert dict(vars(pickle._Pickler)) == before
     assert pulumi.dynamic.dynamic.serialize_provider(Own())
+
+
+def test_a_registration_is_sent_early_only_if_no_other_work_would_begin():
+    done = []
+
+    async def note(what):
+        done.append(what)
+
+    async def program():
+        send_early(lambda: asyncio.ensure_future(note("first")))
+        assert done == ["first"]
+        waiting = asyncio.ensure_future(note("a write"))
+        send_early(lambda: done.append("second"))
+        assert done == ["first"]
+        await waiting
+
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        runner.run(program())
+
+
+def test_a_callback_from_before_the_first_object_runs_after_the_programs_code(stack):
+    stack.up("""
+    pulumi.Output.secret("x").apply(lambda _: Identity("late", gvc=shop))
+    shop = Gvc("shop", org=org, locations=[FRANKFURT])
+    """)
+    assert "gvc/shop/identity/late" in stack.objects()
+
+
+def test_a_list_is_asked_for_once_and_before_the_program_has_ended(stack):
+    def wait_for_list():
+        while not any(each.path.endswith("/gvc") for each in stack.api.requests(stack.org)):
+            time.sleep(0.01)
+            assert time.monotonic() < give_up_at
+
+    shop = 'Gvc("shop", org=org, locations=[FRANKFURT])'
+    stack.up(shop)
+    stack.api.clear_requests(stack.org)
+    give_up_at = time.monotonic() + 60
+    stack.preview(f"{shop}; wait_for_list()", wait_for_list=wait_for_list)
+    assert sum(each.path.endswith("/gvc") for each in stack.api.requests(stack.org)) == 1

@@ -1,6 +1,6 @@
 """Resources and options that do a little more than the SDK's own."""
 
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
 from typing import Any, Self
 
@@ -47,7 +47,7 @@ class ResourceWithWait(pulumi.CustomResource):
 
 
 def dynamic_resource(
-    provider: type[ResourceProvider],
+    provider: Callable[[], ResourceProvider],
     title: str,
     name: str,
     props: Mapping[str, Any],
@@ -59,13 +59,13 @@ def dynamic_resource(
 
 
 @cache
-def _pickled(provider: type[ResourceProvider]) -> str:
+def _pickled(provider: Callable[[], ResourceProvider]) -> str:
     """A provider, which holds nothing, so that all of its resources can share one pickle.
 
     Each time, the SDK wraps two of pickle's methods and leaves them so. After some hundred times, the
     program's own dynamic providers could no longer be pickled.
     """
-    return dynamic.serialize_provider(provider())
+    return str(dynamic.serialize_provider(provider()))
 
 
 class LateOptions(pulumi.ResourceOptions):

@@ -119,6 +119,7 @@ class Object(pulumi.ComponentResource):
             [*checks, self._check],
             self._completed,
         )
+        org._start_provider(declaration)
         entry, needs = order.enter(declaration, after)
         with current().outputs.tracked_as_one(), lean_registrations():
             type_, name = COMPONENT + declaration.kind.title, declaration.state_name

@@ -157,9 +157,11 @@ async def _first_unseen(
             return each.path in live and await is_ready_now(access, each, live[each.path])
         return False
 
-    for each in reversed(workloads):  # The last to be written is the likeliest to be starting still.
-        if not await is_ready(each):
-            return each
+    # The last to be written is the likeliest to be starting still.
+    for group in (workloads[-1:], workloads[:-1]):
+        for each, is_seen in zip(group, await asyncio.gather(*map(is_ready, group)), strict=True):
+            if not is_seen:
+                return each
     return None
 
 

@@ -5,6 +5,7 @@ from typing import Self
 
 import pulumi
 
+from cpln_components.engine.waiting import send_early
 from cpln_components.errors import CplnError
 from cpln_components.models.base import NAME, Resource, Source, to_api
 from cpln_components.models.kinds import KINDS
@@ -167,6 +168,14 @@ class Org:
         if model.kind == "secret" and not isinstance(self._route_for(body), ApiRoute):
             tags = default_tags.synced_from_secrets(tags)
         return default_tags.with_tags(model, tags, source) if tags else model
+
+    def _start_provider(self, declaration: Declaration) -> None:
+        """Lets the provider of a program's first object start while the other objects are declared."""
+        if current().registry or current().mocked:
+            return
+        # A GVC needs it on every route, for its guard.
+        if declaration.kind.name == "gvc" or isinstance(self._route_for(declaration.given), ApiRoute):
+            send_early(lambda: self._access.provider)
 
     def _place(self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites) -> Registration:
         """Has the object's route register the resource that writes it."""

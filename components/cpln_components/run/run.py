@@ -157,6 +157,8 @@ def start() -> Run:
     if isinstance(answer, StateUnknown):
         before_deletes(partial(_refuse_to_end, answer))  # The program might catch the error.
         raise _unreadable(answer)
+    if root := pulumi.runtime.get_root_resource():
+        block_on(root.urn.future())  # Until the stack is registered, no provider can be sent early.
     command = Command(is_update=False) if pulumi.runtime.is_dry_run() else running_command()
     return _begin(
         Run(
