@@ -46,6 +46,30 @@ def test_a_volume_set_waits_for_its_workloads_secrets_unless_they_wait_for_it(mo
     assert resources.child("VolumeSet", "shop/data").depends_on == {"Gvc acme/shop", *secrets}
 
 
+def test_a_volume_set_waits_for_the_secrets_of_a_workload_that_comes_after_a_pause():
+    resources = run("""
+        import asyncio
+        from cpln_components.engine.waiting import block_on
+        data = VolumeSet("data", gvc=shop)
+        block_on(asyncio.sleep(0.3))  # As a database or a provider's lookup does.
+        env = {"KEY": Secret.opaque("key", "x", org=org)}
+        Workload("api", gvc=shop, image="a:1", type="stateful", env=env, volumes={"/data": data})
+    """)
+    assert "Secret acme/key" in resources.child("VolumeSet", "shop/data").depends_on
+
+
+def test_a_workload_does_not_wait_for_a_policy_on_a_volume_set_whose_secret_waits_for_it(monkeypatch):
+    monkeypatch.setattr("cpln_components.run.order._LONGEST_WAIT_FOR_SECRET_S", 3)
+    resources = run("""
+        data, identity = VolumeSet("data", gvc=shop), Identity("api", gvc=shop)
+        api = Workload("api", gvc=shop, image="a:1", identity=identity)
+        env = {"URL": Secret.opaque("url", api.endpoint, org=org)}
+        Workload("db", gvc=shop, image="a:1", type="stateful", env=env, volumes={"/data": data})
+        Policy("snapshots", org=org, targets=[data], grants={"exec": [identity]})
+    """)
+    assert "Secret acme/url" in resources.child("VolumeSet", "shop/data").depends_on
+
+
 def test_python_models_and_manifests_give_the_same_urns(tmp_path):
     (tmp_path / "api.yaml").write_text(
         "kind: workload\nname: api\nspec:\n  type: standard\n  containers:\n  - {name: api, image: 'a:1'}\n"

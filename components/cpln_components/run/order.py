@@ -16,7 +16,8 @@ from cpln_components.models.values import Json
 from cpln_components.run.checks import check_and_record
 from cpln_components.run.declaration import Declaration
 from cpln_components.run.registry import DeclaredObject, Prerequisites, Registration, Registry
-from cpln_components.run.run import current
+from cpln_components.run.run import Phase, current
+from cpln_components.run.waiting import ticks
 
 _LONGEST_WAIT_FOR_SECRET_S = 20
 
@@ -100,6 +101,10 @@ async def _secrets_that_open(volume_set: DeclaredObject) -> list[pulumi.Resource
     No `destroy` deletes what a protected resource depends on. A secret whose Outputs may come from the volume
     set itself counts only if it is written without it.
     """
+    # The program's code may have paused before the workload, as it does for a database or a lookup.
+    async for _ in ticks(_LONGEST_WAIT_FOR_SECRET_S, longest_s=0.1):
+        if volume_set.first_user or current().phase is not Phase.DECLARING:
+            break
     found: list[pulumi.Resource] = []
     for secret in _of_kind(volume_set.needs, "secret"):
         assert secret.registration is not None

@@ -87,10 +87,10 @@ class DeclaredObject:
     def may_wait_for(self, other: "DeclaredObject") -> bool:
         """Whether this object may be waiting for `other` in a way that links do not show.
 
-        Only an object that is declared later can, and only through an Output or `depends_on`.
+        That takes an Output or `depends_on` of an object that is declared later: this one, or one it needs.
         """
-        later = self.position > other.position
-        return later and (self.explicit or any(need.may_wait_for(other) for need in self.needs))
+        is_later = self.position > other.position
+        return (is_later and self.explicit) or any(need.may_wait_for(other) for need in self.needs)
 
 
 class Registry(Mapping[str, "Declaration"]):
