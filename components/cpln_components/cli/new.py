@@ -70,7 +70,7 @@ def new(
     from cpln_components.commands.starter.compose import compose_files
     from cpln_components.commands.starter.shipped import write_new_files
     from cpln_components.commands.starter.site import Site
-    from cpln_components.commands.starter.templates import example_files, new_project
+    from cpln_components.commands.starter.templates import complete_gitignore, example_files, new_project
 
     if name is None:
         name = re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower()).strip("-")
@@ -89,6 +89,7 @@ def new(
     except CplnError as error:
         raise typer.BadParameter(str(error)) from None
 
+    notes += complete_gitignore(site)
     count = counted(len(project.files), "file")
     notes.append(f"The stack prod has an org of its own, {org}-prod. Pulumi.prod.yaml can name another.")
     for line in (f"Wrote the project {name}, {count}, to {folder.absolute()}", *notes, *project.notes):

@@ -85,16 +85,17 @@ def test_it_fills_the_present_folder_once(tmp_path, monkeypatch):
     assert files_in(tmp_path) == files
 
 
-def test_a_repository_keeps_its_readme_and_its_gitignore(tmp_path):
-    mine = {"README.md": "mine", ".gitignore": "node_modules/"}
+def test_a_repository_keeps_its_readme_and_its_gitignore_gains_what_it_lacks(tmp_path):
+    mine = {"README.md": "mine", ".gitignore": "__pycache__/\nnode_modules/"}
     for name, text in mine.items():
         (tmp_path / name).write_text(text)
     result = new(tmp_path, "--org", "acme", "--name", "shop")
     files = files_in(tmp_path)
-    assert result.exit_code == 0 and files.items() >= mine.items()
+    assert result.exit_code == 0 and files["README.md"] == "mine"
     assert files["README.pulumi.md"].startswith("# shop\n") and "is README.pulumi.md" in result.stderr
     assert f"{len(files) - len(mine)} files" in result.stderr
-    assert "that it lacks: .venv*/ __pycache__/ .*_cache/ Pulumi.pr-*.yaml\n" in result.stderr
+    assert files[".gitignore"] == mine[".gitignore"] + "\n.venv*/\n.*_cache/\nPulumi.pr-*.yaml\n"
+    assert "Added to your .gitignore: .venv*/ .*_cache/ Pulumi.pr-*.yaml\n" in result.stderr
 
 
 def test_a_write_that_fails_half_way_leaves_no_file(tmp_path):

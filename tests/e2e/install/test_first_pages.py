@@ -50,7 +50,6 @@ def follow(page_steps, python, folder, installs=False):
         if language != "text":
             script += f"echo '==step {number}'\n{as_script(language, text)}"
     private = {"CPLN_SANDBOX_HOME": str(folder / ".sandbox"), "CPLN_HOME": str(folder / ".cpln")}
-    private["BROWSER"] = "curl -s %s"
     output = run(python, "/bin/sh", "-c", script, cwd=folder, env=private)
     for number, (language, text) in enumerate(page_steps):
         if language == "text":

@@ -79,6 +79,23 @@ def _make_way(site: Site, files: dict[str, str]) -> list[str]:
         files[_SECOND_README] = files.pop("README.md")
         notes.append(f"Your README.md is unchanged. The project's own is {_SECOND_README}.")
     if site.has(".gitignore"):
-        patterns = [line for line in files.pop(".gitignore").splitlines() if not line.startswith("#")]
-        notes.append(f"Your .gitignore is unchanged. Add any of these that it lacks: {' '.join(patterns)}")
+        del files[".gitignore"]
     return notes
+
+
+def complete_gitignore(site: Site) -> list[str]:
+    """Appends the project's patterns that the folder's .gitignore lacks, and returns notes for the user."""
+    path = site.folder / ".gitignore"
+    lacking = [line for line in filled("gitignore.in").splitlines() if not line.startswith("#")]
+    try:
+        own = path.read_bytes()
+        lacking = [each for each in lacking if each.encode() not in own.splitlines()]
+        if not lacking:
+            return []
+        newline = "\r\n" if b"\r\n" in own else "\n"
+        lines = lacking if own.endswith(b"\n") else ["", *lacking]
+        with path.open("a", encoding="utf-8", newline=newline) as file:
+            file.writelines(f"{line}\n" for line in lines)
+    except OSError as error:
+        return [f"Can't add to your .gitignore: {error.strerror}. It needs: {' '.join(lacking)}"]
+    return [f"Added to your .gitignore: {' '.join(lacking)}"]
