@@ -37,12 +37,12 @@ def restore(
             rows = [
                 [
                     *(each.name, each.created, each.expires or ""),
-                    f"{each.volume_set.path.rpartition('/')[2]}, {each.index} in {each.location}",
+                    *(each.volume_set.path.rpartition("/")[2], each.location, str(each.index)),
                 ]
                 for each in restoring.snapshots_of(deployed, volume_sets)
             ]
             if rows:
-                print_table(["Snapshot", "Taken", "Expires", "Volume"], rows)
+                print_table(["Snapshot", "Taken", "Expires", "Volume set", "Location", "Replica"], rows)
             else:
                 say(f"{name} has no snapshot.")
             return

@@ -50,12 +50,12 @@ def _print(found: "Status") -> None:
         typer.echo()
         rows = (
             [
-                f"{_short(each.volume_set)}, {each.index} in {each.location}",
+                *(_short(each.volume_set), each.location, str(each.index)),
                 f"{last['name']}, {last.get('created')}" if (last := each.last_snapshot) else "none",
             ]
             for each in found.volumes
         )
-        print_table(["Volume", "Last snapshot"], rows)
+        print_table(["Volume set", "Location", "Replica", "Last snapshot"], rows)
 
 
 def _row(workload: "WorkloadStatus") -> list[str]:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -52,6 +53,7 @@ def test_it_shows_what_runs_and_then_who_changed_it(stack, command):
         "migrate": {None: "on demand"},
     }
     assert found["volumes"][0]["lastSnapshot"]["name"].startswith("before-migrate-")
+    assert re.search(rf"(?s)Location +Replica.*data +{OREGON} +0 ", command("status").stdout)
 
     stack.api.set_image_behaviour(stack.org, "web:2", "fail", message="no canary-value \x1b[2J")
     stack.console("PATCH", WEB, {"spec": {"$patch/containers": [{"name": "web", "image": "web:2"}]}})
