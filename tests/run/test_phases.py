@@ -5,6 +5,7 @@ import pickle
 import time
 
 import pulumi
+import pytest
 
 from cpln_components.engine.waiting import send_early
 from cpln_components.run.run import Phase, current
@@ -44,6 +45,21 @@ def test_the_checks_between_objects_wait_for_an_async_program(stack):
     """
     assert "unknown-caller" not in stack.preview(program, asyncio=asyncio)
     assert "unknown-caller" in stack.preview(program.replace('"web", gvc', '"site", gvc'), asyncio=asyncio)
+
+
+@pytest.mark.parametrize(
+    ("typo", "message"),
+    [
+        ('Identity("api", gvc=shop, tagz={})', "takes no argument 'tagz'"),
+        ("print(shoop)", "NameError: name 'shoop'"),
+    ],
+)
+def test_a_later_failure_does_not_hide_the_programs_own_error(stack, typo, message):
+    shop = 'shop = Gvc("shop", org=org, locations=[FRANKFURT])'
+    stack.up(shop)
+    stack.config["cpln:token"] = "wrong"
+    said = stack.preview(f"{shop}; {typo}", fails=True)
+    assert message in said and "The token is wrong" in said
 
 
 def test_a_run_goes_through_its_phases(stack):

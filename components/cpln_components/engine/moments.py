@@ -15,22 +15,22 @@ _STEP = "_cpln_before_deletes"
 _IS_DUE = "_cpln_last_call_is_due"
 
 
-def after_program_code(step: Callable[[bool], None]) -> None:
-    """Tells `step` whether the program's own code failed, once it has ended, `pulumi.run`'s included.
+def after_program_code(step: Callable[[BaseException | None], None]) -> None:
+    """Gives `step` the error of the program's own code, if any, once it has ended, `pulumi.run` included.
 
     If it has ended already, as it has under `set_mocks`, the call comes at once.
     """
     root: Any = get_root_resource()
     if getattr(root, "_outputs_registered", True):
-        step(False)
+        step(None)
         return
     finish = root._finish
 
     def finish_then_step() -> None:
         finish()
-        has_failed = sys.exception() is not None  # The SDK calls this in a `finally`.
-        step(has_failed)
-        setattr(monitor(), _IS_DUE, not has_failed and hasattr(monitor(), _STEP))
+        error = sys.exception()  # The SDK calls this in a `finally`.
+        step(error)
+        setattr(monitor(), _IS_DUE, error is None and hasattr(monitor(), _STEP))
         if not is_mocked() and not isinstance(stack._wait_for_shutdown, _LastCall):
             refuse(LAST_CALL)  # Something else has taken its place since the start.
 

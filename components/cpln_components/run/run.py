@@ -18,6 +18,7 @@ Pulumi still writes the objects that were declared before an error in the progra
 
 import asyncio
 import re
+import traceback
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -131,8 +132,11 @@ class Run:
         output_of(task)  # The SDK waits for every Output.
         return task
 
-    def _end_declaring(self, has_failed: bool) -> None:
-        self.phase, self.is_cut_short = Phase.DECLARED, has_failed
+    def _end_declaring(self, error: BaseException | None) -> None:
+        self.phase, self.is_cut_short = Phase.DECLARED, error is not None
+        if error is not None and error is not self.failures:
+            # If an object fails after this, the SDK reports that error in place of the program's.
+            self.failures.add(error if isinstance(error, pulumi.RunError) else _last_frames(error))
         self._declared.set()
 
     async def _end(self) -> None:
@@ -179,6 +183,10 @@ def _begin(new: Run) -> Run:
         if not run.mocked:
             before_deletes(run._end)
     return run
+
+
+def _last_frames(error: BaseException) -> str:
+    return "".join(traceback.format_exception(error, limit=-3, chain=False)).rstrip()
 
 
 async def _refuse_to_end(answer: StateUnknown) -> None:
