@@ -81,3 +81,15 @@ def test_the_quick_start_deploys_breaks_a_release_and_recovers(installed_python,
     )
     assert "The sandbox is stopped." in output
     assert (tmp_path / "shop/__main__.py").read_text() == blocks(QUICK_START, "python")[0][1]
+
+
+def test_the_quick_start_takes_a_compose_application_to_a_page(installed_python, tmp_path, docker_compose):
+    if reason := why_no_containers():
+        pytest.skip(reason)
+    (tmp_path / "compose.yaml").write_text('services:\n  web:\n    build: .\n    ports: ["8000:8000"]\n')
+    (tmp_path / "index.html").write_text("The shop is open.")
+    (tmp_path / "Dockerfile").write_text(
+        'FROM python:3.13-slim\nCOPY index.html /\nCMD ["python", "-m", "http.server", "-d", "/"]\n'
+    )
+    *_, commands = steps(QUICK_START, until="Find a fault, and go back")
+    follow([commands, ("text", "The shop is open.")], installed_python, tmp_path)
