@@ -121,3 +121,25 @@ assert process() == before
 def test_importing_the_library_changes_nothing_in_the_process():
     done = subprocess.run([sys.executable, "-c", IMPORTING], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+LIGHTENED = """
+import gc, sys
+from cpln_components.engine.processes import lighten_process
+
+sys.orig_argv[1:] = sys.argv[1:]
+usual = gc.get_threshold()
+lighten_process()
+import httpx
+
+httpx.Client().close()
+print(gc.get_threshold() == usual, "rich" in sys.modules)
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "printed"), [("pulumi-language-python-exec", "False False"), ("service.py", "True True")]
+)
+def test_only_pulumis_own_processes_are_lightened(program, printed):
+    done = subprocess.run([sys.executable, "-c", LIGHTENED, program], capture_output=True, text=True)
+    assert done.stdout.strip() == printed, done.stderr

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
-from cpln_components.engine.collector import collect_less_often
+from cpln_components.engine.processes import lighten_process
 from cpln_components.errors import CplnError
 from cpln_components.models.values import Path
 
@@ -26,7 +26,7 @@ def extend_host() -> None:
     host = sys.modules["__main__"]
     if getattr(host.__spec__, "name", None) != "pulumi.dynamic.__main__":
         return
-    collect_less_often()
+    lighten_process()
     with suppress(AttributeError, KeyError):
         _server()._state.thread_pool._max_workers = _THREADS
     with suppress(AttributeError):

@@ -7,6 +7,7 @@ from typing import Any
 import grpc  # type: ignore[import-untyped]
 import pulumi
 from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
+from google.protobuf.struct_pb2 import Value  # type: ignore[import-untyped]
 from pulumi.runtime.proto import resource_pb2
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
@@ -27,10 +28,11 @@ class StoredResource:
     """The type tokens of the resource's ancestors, followed by its own."""
     name: str
     _outputs: Any
+    """The bytes that the engine sent. Parsed, they take many times the memory."""
 
     def output(self, *path: str) -> Any:
         """An output or a part of one as plain data, or None. Only what is asked for is decoded."""
-        value = self._outputs
+        value = Value.FromString(self._outputs)
         for position, step in enumerate(path):
             fields = value.struct_value.fields
             if step not in fields:
@@ -60,7 +62,7 @@ async def read_state() -> list[StoredResource]:
     resources = []
     for urn in sorted(stored):
         _, _, types, name = urn.split("::", 3)
-        outputs = stored[urn].struct_value.fields["outputs"]
+        outputs = stored[urn].struct_value.fields["outputs"].SerializeToString()
         resources.append(StoredResource(urn, tuple(types.split("$")), name, outputs))
     return resources
 

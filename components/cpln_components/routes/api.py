@@ -18,7 +18,7 @@ from cpln_components.release.last_ready import undone_changes, was_rolled_back
 from cpln_components.routes.claims import start_looking_up
 from cpln_components.routes.drift import object_drift
 from cpln_components.routes.route import OrgRoute, child_options
-from cpln_components.run.access import Access, stack_id
+from cpln_components.run.access import Access
 from cpln_components.run.declaration import Declaration
 from cpln_components.run.previous import PreviousObject
 from cpln_components.run.registry import Prerequisites, Registration
@@ -63,7 +63,7 @@ class ApiRoute(OrgRoute):
             "handedOver": handed_over,
             IN_STATE: earlier and str(earlier.owner),
         }
-        late = ["object", "stackId", *([DRIFT] if earlier else ())]
+        late = ["object", *([DRIFT] if earlier else ())]
         if hides_data(declaration.given):
             late.append("data")
         if needs.secrets:
@@ -76,6 +76,7 @@ class ApiRoute(OrgRoute):
         props = {
             "org": declaration.org,
             "owner": current().stack,
+            "stackId": self.access.stack_id,
             **{name: value for name, value in options.items() if value},
             **spread(inputs, late),
             **dict.fromkeys(["observed", *_OUTPUTS.get(kind.name, ())]),
@@ -133,7 +134,6 @@ class ApiRoute(OrgRoute):
         inputs = {
             **body_properties(body),
             DRIFT: earlier and await object_drift(self.access, declaration, earlier, body),
-            "stackId": await stack_id(self.access.provider),
             "secretRevisions": await needs.revisions(),
         }
         inputs["rolledBack"] = undone_changes(declaration, inputs["object"]) or None

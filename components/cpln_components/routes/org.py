@@ -100,10 +100,10 @@ class Org:
         Without a token, creating an object and deleting a GVC are refused, since either may destroy what
         others own. `allow_unchecked=True` lets them through.
         """
+        access = access_for(token_key)
         # Imported here, so that the other routes never load the Kubernetes libraries.
         from cpln_components.routes.operator.route import OperatorRoute
 
-        access = access_for(token_key)
         route = OperatorRoute(access, provider, namespace, create_namespaces, allow_unchecked)
         return cls(name, _access=access, _route=route, _defaults=Defaults(keep, wait, timeout_s, tags))
 

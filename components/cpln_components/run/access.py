@@ -9,7 +9,7 @@ import pulumi.dynamic
 
 from cpln_components.client import ApiError, Client, NoCredentials, find_endpoint
 from cpln_components.client.session import Session
-from cpln_components.engine.outputs import value_of
+from cpln_components.engine.outputs import output_of, value_of
 from cpln_components.engine.overhead import lean_registrations
 from cpln_components.engine.resources import ResourceWithWait, dynamic_resource
 from cpln_components.engine.wire import UNKNOWN_ID
@@ -97,6 +97,10 @@ class Access:
             settings["cpln:token"] = pulumi.Output.secret(settings["cpln:token"])
         name = "cpln" if self.token_key is None else f"cpln-{self.token_key.replace(':', '-')}"
         return pulumi.ProviderResource("pulumi-python", name, settings)
+
+    @cached_property
+    def stack_id(self) -> pulumi.Output[str]:
+        return output_of(stack_id(self.provider))
 
     def resource(
         self,

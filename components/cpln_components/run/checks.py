@@ -45,7 +45,7 @@ def check_and_record(declaration: Declaration) -> None:
     if view.origin is Origin.PROGRAM:
         errors += dictionary_key.faults(view, others)
     _refuse(declaration, [replace(fault, warning=False) for fault in errors])
-    _inventory().declare(view)
+    _inventory().declare(view_of(declaration))  # A new view, without the fields that the checks have cached.
 
 
 def note_owned_elsewhere(org: str, link: Link) -> None:

@@ -27,12 +27,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pulumi
 
-from cpln_components.engine.collector import collect_less_often
 from cpln_components.engine.command import Command, running_command
 from cpln_components.engine.contract import check_sdk
 from cpln_components.engine.moments import after_program_code, before_deletes
 from cpln_components.engine.monitor import is_mocked, monitor, note_failed_steps
 from cpln_components.engine.outputs import output_of
+from cpln_components.engine.processes import lighten_process
 from cpln_components.engine.tracking import OutputBatch
 from cpln_components.engine.waiting import block_on
 from cpln_components.errors import CplnError
@@ -154,7 +154,7 @@ def start() -> Run:
     if is_mocked():
         return _begin(Run(Previous(StateAbsent()), mocked=True, applying=False))
     check_sdk()
-    collect_less_often()
+    lighten_process()
     note_failed_steps(failed_steps := list[str]())
     # The event loop runs meanwhile, since the engine calls the program's invoke transforms for this read.
     answer = block_on(ask_for_state())
