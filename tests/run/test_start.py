@@ -124,8 +124,8 @@ def test_importing_the_library_changes_nothing_in_the_process():
 
 
 LIGHTENED = """
-import gc, sys
-from cpln_components.engine.processes import lighten_process
+import gc, signal, sys
+from cpln_components.engine.processes import end_quietly, lighten_process
 
 sys.orig_argv[1:] = sys.argv[1:]
 usual = gc.get_threshold()
@@ -133,13 +133,15 @@ lighten_process()
 import httpx
 
 httpx.Client().close()
-print(gc.get_threshold() == usual, "rich" in sys.modules)
+end_quietly()
+print(gc.get_threshold() == usual, "rich" in sys.modules, signal.getsignal(signal.SIGINT) != signal.SIG_IGN)
 """
 
 
 @pytest.mark.parametrize(
-    ("program", "printed"), [("pulumi-language-python-exec", "False False"), ("service.py", "True True")]
+    ("program", "printed"),
+    [("pulumi-language-python-exec", "False False False"), ("service.py", "True True True")],
 )
-def test_only_pulumis_own_processes_are_lightened(program, printed):
+def test_only_pulumis_own_processes_are_changed(program, printed):
     done = subprocess.run([sys.executable, "-c", LIGHTENED, program], capture_output=True, text=True)
     assert done.stdout.strip() == printed, done.stderr
