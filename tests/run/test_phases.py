@@ -2,7 +2,6 @@
 
 import asyncio
 import pickle
-import time
 
 import pulumi
 import pytest
@@ -115,17 +114,3 @@ def test_a_callback_from_before_the_first_object_runs_after_the_programs_code(st
     shop = Gvc("shop", org=org, locations=[FRANKFURT])
     """)
     assert "gvc/shop/identity/late" in stack.objects()
-
-
-def test_a_list_is_asked_for_once_and_before_the_program_has_ended(stack):
-    def wait_for_list():
-        while not any(each.path.endswith("/gvc") for each in stack.api.requests(stack.org)):
-            time.sleep(0.01)
-            assert time.monotonic() < give_up_at
-
-    shop = 'Gvc("shop", org=org, locations=[FRANKFURT])'
-    stack.up(shop)
-    stack.api.clear_requests(stack.org)
-    give_up_at = time.monotonic() + 60
-    stack.preview(f"{shop}; wait_for_list()", wait_for_list=wait_for_list)
-    assert sum(each.path.endswith("/gvc") for each in stack.api.requests(stack.org)) == 1

@@ -15,7 +15,6 @@ from cpln_components.providers.objects import ObjectProvider
 from cpln_components.providers.properties import body_properties, secret_properties
 from cpln_components.providers.settings import SettingsProvider
 from cpln_components.release.last_ready import undone_changes, was_rolled_back
-from cpln_components.routes.claims import start_looking_up
 from cpln_components.routes.drift import object_drift
 from cpln_components.routes.route import OrgRoute, child_options
 from cpln_components.run.access import Access
@@ -48,8 +47,6 @@ class ApiRoute(OrgRoute):
         self.access.require(f"{declaration.title}, which goes through the API")
         life, kind = declaration.lifecycle, declaration.kind
         earlier = current().previous.object(kind, declaration.state_name, "api")
-        if earlier:
-            start_looking_up(self.access, declaration)
         options = {
             "keep": life.keep,
             "adopt": life.adopt,

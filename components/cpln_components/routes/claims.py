@@ -19,12 +19,6 @@ from cpln_components.run.run import current
 from cpln_components.run.waiting import in_thread, shared_task
 
 
-def start_looking_up(access: Access, declaration: Declaration) -> None:
-    """Sends for the list that `look_up` reads, so that it arrives while further objects are declared."""
-    if declaration.kind.name != "org":
-        access.start_listing(declaration.kind.collection(declaration.org, declaration.gvc))
-
-
 async def look_up(access: Access, declaration: Declaration) -> Lookup:
     """The live object as this run first saw it.
 

@@ -1,6 +1,6 @@
 """An org's API as a program reaches it: directly for reads, through the dynamic providers for writes."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -44,7 +44,6 @@ class Access:
             "profile": config("cpln:profile"),
         }
         self.session = Session(**self._settings)
-        self._lists: dict[str, Awaitable[dict[str, Json]]] = {}
 
     @property
     def endpoint(self) -> str:
@@ -69,16 +68,11 @@ class Access:
     async def call(self, read: Callable[[Client], T]) -> T:
         return await in_thread(read, self.session.client)
 
-    def start_listing(self, collection: str) -> None:
-        if collection not in self._lists and self.client:
-            self._lists[collection] = in_thread(self.session.listed, collection)
-
     @shared_task
     async def listed(self, collection: str) -> dict[str, Json] | None:
         """The collection as it was when this run first asked; None if it cannot be asked."""
-        self.start_listing(collection)
         try:
-            return await self._lists[collection] if self.client else None
+            return await in_thread(self.session.listed, collection) if self.client else None
         except ApiError as error:
             if error.status != 403:
                 raise

@@ -38,9 +38,8 @@ def shared_task(
     return start
 
 
-def in_thread(call: Callable[..., T], *args: object) -> "asyncio.Future[T]":
-    """Starts a blocking call at once, even while the program's own code holds the event loop."""
-    return asyncio.get_event_loop().run_in_executor(_THREADS, partial(call, *args))
+async def in_thread(call: Callable[..., T], *args: object) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, partial(call, *args))
 
 
 async def ticks(timeout_s: float, *, longest_s: float = 2) -> AsyncIterator[float]:

@@ -25,7 +25,6 @@ from cpln_components.models.kinds import KINDS
 from cpln_components.models.values import UNKNOWN, Json
 from cpln_components.routes import cron
 from cpln_components.routes.api import ApiRoute
-from cpln_components.routes.claims import start_looking_up
 from cpln_components.routes.custom_resources import checked_namespace, namespace_for
 from cpln_components.routes.gvc_guards import GvcGuards
 from cpln_components.routes.operator import guard, health
@@ -84,8 +83,6 @@ class OperatorRoute(OrgRoute):
             patch,
             self.guards.allow_unchecked,
         )
-        if planner.earlier:
-            start_looking_up(self.access, declaration)
         if isinstance(cluster.provider, ClusterProvider):
             cluster.provider.checks.append(planner.check_provider)
         plan = current().task(planner.plan())
