@@ -11,6 +11,7 @@ from pulumi.runtime.settings import get_monitor, get_root_resource
 from cpln_components.engine.contract import LAST_CALL, refuse
 from cpln_components.engine.monitor import is_mocked, monitor
 from cpln_components.engine.processes import end_quietly
+from cpln_components.engine.registrations import close_registrations
 
 _STEP = "_cpln_before_deletes"
 _IS_DUE = "_cpln_last_call_is_due"
@@ -56,6 +57,7 @@ async def _clean_up(original: Callable[[], Awaitable[None]]) -> None:
     """Fails a run whose last call the SDK has skipped, since the engine would otherwise go on to delete."""
     is_skipped = getattr(get_monitor(), _IS_DUE, False) and sys.exception() is None
     end_quietly()
+    await close_registrations()
     await original()
     if is_skipped:
         refuse(LAST_CALL)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from pulumi.runtime.mocks import MockMonitor
-from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.settings import get_monitor
 
 from cpln_components.errors import CplnError
@@ -26,20 +25,3 @@ def monitor_port() -> int | None:
     """The port at which the engine serves this run. The SDK keeps it only in gRPC's stubs."""
     port = getattr(monitor().Invoke, "_target", b"").rpartition(b":")[2]
     return int(port) if port.isdigit() else None
-
-
-def note_failed_steps(names: list[str]) -> None:
-    """From now on, adds to `names` each resource whose step fails, whoever declared it.
-
-    With --continue-on-error the SDK carries on after a failure, and the Outputs of the resources that are
-    then skipped look like any others. Only the engine's reply to the registration tells.
-    """
-    register = monitor().RegisterResource
-
-    def noting_failure(request: Any, *args: Any, **kwargs: Any) -> Any:
-        reply = register(request, *args, **kwargs)
-        if reply.result == resource_pb2.Result.FAIL:
-            names.append(request.name)
-        return reply
-
-    monitor().RegisterResource = noting_failure

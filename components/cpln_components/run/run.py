@@ -30,9 +30,10 @@ import pulumi
 from cpln_components.engine.command import Command, running_command
 from cpln_components.engine.contract import check_sdk
 from cpln_components.engine.moments import after_program_code, before_deletes
-from cpln_components.engine.monitor import is_mocked, monitor, note_failed_steps
+from cpln_components.engine.monitor import is_mocked, monitor
 from cpln_components.engine.outputs import output_of
 from cpln_components.engine.processes import lighten_process
+from cpln_components.engine.registrations import watch_registrations
 from cpln_components.engine.tracking import OutputBatch
 from cpln_components.engine.waiting import block_on
 from cpln_components.errors import CplnError
@@ -155,7 +156,7 @@ def start() -> Run:
         return _begin(Run(Previous(StateAbsent()), mocked=True, applying=False))
     check_sdk()
     lighten_process()
-    note_failed_steps(failed_steps := list[str]())
+    failed_steps = watch_registrations().failed
     # The event loop runs meanwhile, since the engine calls the program's invoke transforms for this read.
     answer = block_on(ask_for_state())
     if isinstance(answer, StateUnknown):
