@@ -57,7 +57,7 @@ class ApiRoute(OrgRoute):
             "ignored": [list(steps) for steps in ignored_fields(declaration)],
             "waivers": life.waivers,
             "derivedFor": life.keep and life.derived_for,
-            "handedOver": handed_over,
+            "handedOver": handed_over or _leaving_the_operator(declaration),
             IN_STATE: earlier and str(earlier.owner),
         }
         late = ["object", *([DRIFT] if earlier else ())]
@@ -137,6 +137,19 @@ class ApiRoute(OrgRoute):
         if earlier and declaration.shared:
             inputs["spared"] = sorted(earlier.desired.parts.keys() & added_parts(declaration)) or None
         return dict(as_input(inputs, secret_properties(declaration.kind.name)))
+
+
+def _leaving_the_operator(declaration: Declaration) -> Awaitable[None] | None:
+    """Removes the Secret of a kept secret that this route adopts, whichever route its org now has."""
+    earlier = current().previous.object(declaration.kind, declaration.state_name, "k8s")
+    if not (
+        earlier and earlier.kind.name == "secret" and declaration.lifecycle.adopt and earlier.desired.keep
+    ):
+        return None
+    # Imported here, so that this route loads the Kubernetes libraries only then.
+    from cpln_components.routes.operator.handover import hand_over_secret
+
+    return current().task(hand_over_secret(declaration, earlier))
 
 
 def _foreseen_revision(earlier: PreviousObject, secret: Json, drift: Any) -> Any:

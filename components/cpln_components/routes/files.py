@@ -8,7 +8,7 @@ from typing import Any
 
 import pulumi
 
-from cpln_components.engine.outputs import as_input
+from cpln_components.engine.outputs import as_input, value_of
 from cpln_components.errors import CplnError
 from cpln_components.lifecycle.decisions import Absent, Found, Lookup
 from cpln_components.lifecycle.gvcs import is_deleted_by
@@ -27,7 +27,7 @@ from cpln_components.routes.claims import decide, look_up
 from cpln_components.routes.custom_resources import checked_namespace, namespace_for, owner_for, resource_for
 from cpln_components.routes.gvc_guards import GvcGuards
 from cpln_components.routes.route import OrgRoute, child_options
-from cpln_components.run.access import Access, stack_id
+from cpln_components.run.access import Access
 from cpln_components.run.declaration import Declaration
 from cpln_components.run.registry import Prerequisites, Registration
 from cpln_components.run.run import current
@@ -48,6 +48,12 @@ class FilesRoute(OrgRoute):
         self.guards = GvcGuards(access, allow_unchecked)
 
     def place(self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites) -> Registration:
+        place = self._place_cron if cron.is_cron(declaration.given) else self._place_file
+        return place(declaration, parent, needs)
+
+    def _place_file(
+        self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites
+    ) -> Registration:
         _check_options(declaration)
         namespace = namespace_for(declaration, self.namespace)
         scope = f"{declaration.gvc}." if self.namespace and declaration.gvc else ""
@@ -92,7 +98,7 @@ class FilesRoute(OrgRoute):
         claimant = Claimant(
             current().stack,
             f"files-{digest(self.folder, namespace)}",
-            known(await stack_id(self.access.provider)),
+            known(await value_of(self.access.stack_id)),
             recorded=earlier.owner if earlier else None,
         )
         if earlier and earlier.owner and not isinstance(live, Found | Absent):
@@ -138,7 +144,7 @@ class FilesRoute(OrgRoute):
                 may_go[path] = declared.lifecycle.allow_delete and not declared.lifecycle.keep
         return not all(may_go.values())
 
-    def place_cron(
+    def _place_cron(
         self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites
     ) -> Registration:
         """Places a cron workload on the api route.
@@ -161,7 +167,7 @@ class FilesRoute(OrgRoute):
                 "as kept. Commit that, let it sync, and update again: it then moves to the API with its id."
             )
             kept = replace(declaration, lifecycle=replace(declaration.lifecycle, keep=True))
-            return self.place(kept, parent, needs)
+            return self._place_file(kept, parent, needs)
 
         async def handed_over() -> str | None:
             await self._check_synced(declaration)

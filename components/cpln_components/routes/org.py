@@ -11,7 +11,6 @@ from cpln_components.models.base import NAME, Resource, Source, to_api
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.values import Json
 from cpln_components.routes.api import ApiRoute, always_exists
-from cpln_components.routes.cron import is_cron
 from cpln_components.routes.route import OrgRoute
 from cpln_components.run import default_tags, lookups, placeholders
 from cpln_components.run.access import Access, access_for
@@ -179,15 +178,7 @@ class Org:
 
     def _place(self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites) -> Registration:
         """Has the object's route register the resource that writes it."""
-        route = self._route_for(declaration.given)
-        if declaration.kind.name == "secret" and declaration.lifecycle.adopt and isinstance(route, ApiRoute):
-            earlier = current().previous.object(declaration.kind, declaration.state_name, "k8s")
-            if earlier and earlier.desired.keep:
-                from cpln_components.routes.operator.handover import hand_over_secret
-
-                handed_over = current().task(hand_over_secret(declaration, earlier))
-                return route.place(declaration, parent, needs, handed_over)
-        return (route.place_cron if is_cron(declaration.given) else route.place)(declaration, parent, needs)
+        return self._route_for(declaration.given).place(declaration, parent, needs)
 
     def _route_for(self, body: Json) -> OrgRoute:
         """The route for an object. It depends on kind and type alone, so that no edit moves an object."""

@@ -20,12 +20,6 @@ class OrgRoute:
         """Registers the resource that writes an object, as the child of the object's component."""
         raise NotImplementedError
 
-    def place_cron(
-        self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites
-    ) -> Registration:
-        """Places a cron workload on the api route, after letting go of it if this route has it."""
-        return self.place(declaration, parent, needs)
-
     async def others_in_gvc(self, gvc: PreviousObject) -> list[Json]:
         """The objects in a GVC that the route knows of without a token."""
         return []

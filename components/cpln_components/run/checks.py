@@ -13,7 +13,7 @@ from cpln_components.checks.placement import every_location
 from cpln_components.checks.secrets import dictionary_key
 from cpln_components.checks.views import ObjectView, Origin
 from cpln_components.errors import CplnError
-from cpln_components.models.base import Resource, to_api, warnings_of
+from cpln_components.models.base import Resource, warnings_of
 from cpln_components.models.confinement import confined_to, resumed_locations
 from cpln_components.models.errors import Fault, InvalidObject
 from cpln_components.models.links import Link, parse_link
@@ -64,7 +64,7 @@ def note_part(declaration: Declaration, kind: str) -> None:
 
 
 async def check_part(access: Access, kind: str, declaration: Declaration, model: Resource) -> None:
-    await _check(declaration, view_of(declaration, kind), model, access)
+    await _check(declaration, model, access, kind)
 
 
 async def check_at_preview(access: Access, declaration: Declaration, model: Resource) -> None:
@@ -72,7 +72,7 @@ async def check_at_preview(access: Access, declaration: Declaration, model: Reso
 
     The other objects are read as they were declared. Awaiting their Outputs could wait for this very object.
     """
-    await _check(declaration, view_of(declaration), model, access)
+    await _check(declaration, model, access)
     _report(declaration, without_waived(_resuming(declaration, model), declaration.lifecycle.waivers))
 
 
@@ -81,7 +81,7 @@ def _resuming(declaration: Declaration, model: Resource) -> list[Fault]:
     earlier = current().previous.object(declaration.kind, declaration.state_name)
     if declaration.kind.name != "workload" or earlier is None or not earlier.field("spec", "localOptions"):
         return []
-    if not (resumed := resumed_locations(to_api(model), earlier.body)):
+    if not (resumed := resumed_locations(declaration.body_of(model), earlier.body)):
         return []
     cause = f"this resumes {', '.join(resumed)}, which the other locations will then never discover"
     return [
@@ -89,14 +89,13 @@ def _resuming(declaration: Declaration, model: Resource) -> list[Fault]:
     ]
 
 
-async def _check(declaration: Declaration, view: ObjectView, model: Resource, access: Access) -> None:
+async def _check(declaration: Declaration, model: Resource, access: Access, kind: str | None = None) -> None:
     """Runs the checks on an object. Errors are raised at once.
 
     A warning may concern an object that is yet to be declared, so warnings wait until the program's own code
     has ended.
     """
-    if model is not declaration.model:
-        view = replace(view, data=to_api(model))
+    view = replace(view_of(declaration, kind), data=declaration.body_of(model))
     _report(declaration, without_waived(warnings_of(model), declaration.lifecycle.waivers))
 
     async def report() -> None:

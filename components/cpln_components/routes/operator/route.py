@@ -71,6 +71,10 @@ class OperatorRoute(OrgRoute):
 
     def place(self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites) -> Registration:
         cluster, namespace = self._cluster_for(parent), namespace_for(declaration, self.namespace)
+        if cron.is_cron(declaration.given):
+            cron.require_token(self.access, declaration)
+            handed_over = current().task(hand_over(self.access, cluster, declaration, namespace))
+            return ApiRoute(self.access).place(declaration, parent, needs, handed_over)
         self._check(declaration, cluster, namespace)
         patch = cluster.namespace(namespace) if self.create_namespaces else None
         planner = Planner(
@@ -90,14 +94,6 @@ class OperatorRoute(OrgRoute):
         if declaration.kind.name == "gvc":
             self.guards.add(declaration, parent, resource)
         return self._registration(planner, plan, resource, parent)
-
-    def place_cron(
-        self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites
-    ) -> Registration:
-        cluster, namespace = self._cluster_for(parent), namespace_for(declaration, self.namespace)
-        cron.require_token(self.access, declaration)
-        handed_over = current().task(hand_over(self.access, cluster, declaration, namespace))
-        return ApiRoute(self.access).place(declaration, parent, needs, handed_over)
 
     def _cluster_for(self, parent: pulumi.Resource) -> OperatorCluster:
         provider = self.provider or provider_for(parent)
