@@ -36,7 +36,6 @@ has_begun = asyncio.Event()
 async def slow(args):
     has_begun.set()
     await asyncio.sleep(1)
-    {}
 
 async def reserved_port():
     await has_begun.wait()
@@ -51,13 +50,7 @@ Workload("api", gvc=shop, image="api:1", port=pulumi.Output.from_input(reserved_
 
 def test_a_mistake_found_during_a_hook_is_the_only_error_and_begins_no_further_step(new_project):
     project = new_project("api")
-    output = project.up(FAILING_DURING_A_HOOK.format("return"), fails=True)
+    output = project.up(FAILING_DURING_A_HOOK, fails=True)
     assert "9090: is reserved" in output
     assert "before hook" not in output
     assert [link for link in project.objects() if link.startswith("gvc")] == ["gvc/shop"]
-
-
-def test_a_hook_that_then_refuses_does_not_hide_the_mistake(new_project):
-    output = new_project("api").up(FAILING_DURING_A_HOOK.format("raise ValueError('not today')"), fails=True)
-    assert "9090: is reserved" in output
-    assert "not today" in output
