@@ -59,8 +59,10 @@ async def await_rollout(
 
 async def is_ready_now(access: Access, declaration: Declaration, workload: Json) -> bool:
     """Whether one look shows the live workload's present version serving in every location."""
-    gvc = await _gvc(access, KINDS["gvc"].link(declaration.org, str(declaration.gvc)))
-    deployments = await access.call(lambda client: client.list(f"{declaration.path}/deployment"))
+    gvc, deployments = await asyncio.gather(
+        _gvc(access, KINDS["gvc"].link(declaration.org, str(declaration.gvc))),
+        access.call(lambda client: client.list(f"{declaration.path}/deployment")),
+    )
     return unready(workload, _locations_of(gvc), deployments) is None
 
 

@@ -19,6 +19,13 @@ from cpln_components.run.run import current
 from cpln_components.run.waiting import in_thread, shared_task
 
 
+def look_ahead(access: Access, declaration: Declaration) -> None:
+    """Has the list that `look_up` reads asked for beside the object's checks, and not after them."""
+    kind = declaration.kind
+    if kind.name != "org" and current().previous.object(kind, declaration.state_name):
+        access.listed(kind.collection(declaration.org, declaration.gvc))
+
+
 async def look_up(access: Access, declaration: Declaration) -> Lookup:
     """The live object as this run first saw it.
 

@@ -11,6 +11,7 @@ from cpln_components.models.base import NAME, Resource, Source, to_api
 from cpln_components.models.kinds import KINDS
 from cpln_components.models.values import Json
 from cpln_components.routes.api import ApiRoute, always_exists
+from cpln_components.routes.claims import look_ahead
 from cpln_components.routes.route import OrgRoute
 from cpln_components.run import default_tags, lookups, placeholders
 from cpln_components.run.access import Access, access_for
@@ -178,6 +179,7 @@ class Org:
 
     def _place(self, declaration: Declaration, parent: pulumi.Resource, needs: Prerequisites) -> Registration:
         """Has the object's route register the resource that writes it."""
+        look_ahead(self._access, declaration)
         return self._route_for(declaration.given).place(declaration, parent, needs)
 
     def _route_for(self, body: Json) -> OrgRoute:
