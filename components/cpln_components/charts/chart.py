@@ -27,7 +27,8 @@ Files: TypeAlias = dict[str, bytes]
 
 _SOURCE = re.compile(rb"# Source: (.+)")
 _RANDOM_FUNCTION = re.compile(rb"\b(rand[A-Z]\w+|gen[A-Z]\w+|uuidv4|shuffle|htpasswd|bcrypt|encryptAES)\b")
-_CLOCK = re.compile(rb"\{\{[^}]*(?<![.$\w])now\b")
+_CLOCK = re.compile(rb'(?s)\{\{(?>/\*.*?\*/|"(?:\\.|[^"\\\n])*"|`[^`]*`|[^}])*?(?<![.$\w])now\b')
+"""`now` in an action, outside its comments and strings, where many charts have it as a mere word."""
 _LEAST_WITH_EXPONENT, _INT64 = 10**6, range(-(2**63), 2**63)
 
 
