@@ -27,8 +27,8 @@ Files: TypeAlias = dict[str, bytes]
 
 _SOURCE = re.compile(rb"# Source: (.+)")
 _RANDOM_FUNCTION = re.compile(rb"\b(rand[A-Z]\w+|gen[A-Z]\w+|uuidv4|shuffle|htpasswd|bcrypt|encryptAES)\b")
-_CLOCK = re.compile(rb'(?s)\{\{(?>/\*.*?\*/|"(?:\\.|[^"\\\n])*"|`[^`]*`|[^}])*?(?<![.$\w])now\b')
-"""`now` in an action, outside its comments and strings, where many charts have it as a mere word."""
+_CLOCK = re.compile(rb'(?<![."$\w])now\s*(?:[|)"$\\]|\((?!\))|\.\w|-?\}\})')
+"""`now` before a pipe, an argument or an action's end. Many charts also have it as a word in a message."""
 _LEAST_WITH_EXPONENT, _INT64 = 10**6, range(-(2**63), 2**63)
 
 
@@ -166,7 +166,7 @@ def _defaults(files: Files) -> Json:
 
 
 def _names(function: re.Pattern[bytes], files: Files) -> bool:
-    own = (content for name, content in files.items() if name.startswith("templates/"))
+    own = (content for name, content in files.items() if name.startswith(("templates/", "values.")))
     return any(map(function.search, own)) or any(_names(function, each) for each in _subcharts(files))
 
 
