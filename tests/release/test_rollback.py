@@ -144,3 +144,10 @@ def test_no_server_goes_back_to_files_that_a_newer_one_may_have_written(stack):
     said = stack.up(program({"cache": "redis:8.0", "db": "postgres:17.2"}), fails=True)
     assert "cache was not rolled back, because volume set 'cache' may hold the files of Redis 8.0" in said
     assert images(stack) == {"cache": "redis:8.0", "db": "postgres:17.1"}
+
+
+def test_an_update_that_goes_on_after_the_failure_reports_it_once(stack):
+    stack.up(shop(1))
+    crash(stack)
+    said = stack.up(shop(2), fails=True)
+    assert said.count("shop/web was rolled back") == 1 and "Nothing was deleted" in said

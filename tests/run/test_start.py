@@ -145,3 +145,9 @@ print(gc.get_threshold() == usual, "rich" in sys.modules, signal.getsignal(signa
 def test_only_pulumis_own_processes_are_changed(program, printed):
     done = subprocess.run([sys.executable, "-c", LIGHTENED, program], capture_output=True, text=True)
     assert done.stdout.strip() == printed, done.stderr
+
+
+def test_a_refused_token_is_reported_once(stack):
+    stack.up(SHOP + 'Secret.opaque("key", "value", org=org); Identity("app", gvc=shop)')
+    stack.config["cpln:token"] = "wrong"
+    assert stack.preview(fails=True).count("answered 401") == 1

@@ -31,4 +31,6 @@ async def failing_as_a_step(
         name, options = resource.pulumi_resource_name, pulumi.ResourceOptions(parent=parent)
         resource.failure = access.resource(FailureProvider, "Failure", name, {"message": str(error)}, options)
         await value_of(resource.failure.urn)
+        if name in current().failed_steps:  # The engine has shown it, and goes on.
+            current().failures.discard(error)
         return UNKNOWN
