@@ -45,7 +45,7 @@ class Inventory:
             if link.kind in ("policy", "policybinding"):
                 self.grants[view.org].add(view)
             elif link.kind == "workload":
-                for _, volumes in mounted_sets(view):
+                for _, volumes in mounted_sets(replace(view)):  # A copy, since a view caches what is read.
                     self.mounts[view.org, volumes].setdefault(view.file, view)
             elif link.kind == "ipset" and (target := view.link_in(view["spec"]["link"])):
                 self.ip_sets[view.org, target] = view
