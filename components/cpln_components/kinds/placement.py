@@ -134,7 +134,7 @@ async def _spec_before(access: Access, workload: Declaration) -> Json | None:
         return dict(earlier.field("spec") or {})
     if not (workload.lifecycle.adopt or workload.lifecycle.keep):
         return None
-    listed = await access.listed(workload.kind.collection(workload.org, workload.gvc)) or {}
+    listed = await access.listed(workload.collection) or {}
     spec: Json | None = listed.get(workload.name, {}).get("spec")
     return spec
 

@@ -66,7 +66,7 @@ def _check_on_a_volume(workload: Declaration, spec: Json) -> None:
 
 
 async def _live(access: Access, workload: Declaration) -> Json:
-    listed = await access.listed(workload.kind.collection(workload.org, workload.gvc))
+    listed = await access.listed(workload.collection)
     return (listed or {}).get(workload.name, {})
 
 

@@ -85,7 +85,7 @@ class VolumeSet(GvcObject, WithStatus["VolumeSetStatus"]):
             return False
         if earlier := current().previous.object(declaration.kind, declaration.state_name):
             return bool(earlier.field("spec", "snapshots", "schedule"))
-        listed = await self.org._access.listed(declaration.kind.collection(self.org.name, self._gvc))
+        listed = await self.org._access.listed(declaration.collection)
         if listed is None:
             return not life.adopt
         return self.name not in listed or "schedule" in (listed[self.name]["spec"].get("snapshots") or ())

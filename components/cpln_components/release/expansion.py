@@ -81,7 +81,7 @@ async def _expand(access: Access, declaration: Declaration, location: str, volum
 
 
 async def _listed(access: Access, declaration: Declaration) -> Json | None:
-    listed = await access.listed(declaration.kind.collection(declaration.org, declaration.gvc))
+    listed = await access.listed(declaration.collection)
     return (listed or {}).get(declaration.name)
 
 

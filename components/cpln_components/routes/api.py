@@ -141,10 +141,10 @@ class ApiRoute(OrgRoute):
 
 def _leaving_the_operator(declaration: Declaration) -> Awaitable[None] | None:
     """Removes the Secret of a kept secret that this route adopts, whichever route its org now has."""
+    if declaration.kind.name != "secret" or not declaration.lifecycle.adopt:
+        return None
     earlier = current().previous.object(declaration.kind, declaration.state_name, "k8s")
-    if not (
-        earlier and earlier.kind.name == "secret" and declaration.lifecycle.adopt and earlier.desired.keep
-    ):
+    if not (earlier and earlier.desired.keep):
         return None
     # Imported here, so that this route loads the Kubernetes libraries only then.
     from cpln_components.routes.operator.handover import hand_over_secret

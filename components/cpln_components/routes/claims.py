@@ -23,7 +23,7 @@ def look_ahead(access: Access, declaration: Declaration) -> None:
     """Has the list that `look_up` reads asked for beside the object's checks, and not after them."""
     kind = declaration.kind
     if kind.name != "org" and current().previous.object(kind, declaration.state_name):
-        access.listed(kind.collection(declaration.org, declaration.gvc))
+        access.listed(declaration.collection)
 
 
 async def look_up(access: Access, declaration: Declaration) -> Lookup:
@@ -31,8 +31,7 @@ async def look_up(access: Access, declaration: Declaration) -> Lookup:
 
     A list may leave objects out, so one that is missing from the list is asked for by itself.
     """
-    kind, org = declaration.kind, declaration.org
-    collection = kind.collection(org, declaration.gvc)
+    kind, org, collection = declaration.kind, declaration.org, declaration.collection
     if access.client is None:
         return Unseen()
     listed = None if kind.name == "org" else await access.listed(collection)

@@ -180,7 +180,7 @@ class FilesRoute(OrgRoute):
 
         The API cannot create the workload before that.
         """
-        links = [workload.kind.collection(workload.org, workload.gvc).rpartition("/")[0]]
+        links = [workload.collection.rpartition("/")[0]]
         links += [
             link.full(workload.org) for _, link in workload.links if link.kind in ("identity", "volumeset")
         ]

@@ -46,5 +46,5 @@ async def warn_of_release(access: Access, org: str, name: str) -> list[str]:
 async def _live(access: Access, declaration: Declaration) -> Json | None:
     if declaration.kind.name == "org" and access.client:
         return await access.call(lambda client: client.find(declaration.path))
-    listed = await access.listed(declaration.kind.collection(declaration.org, declaration.gvc))
+    listed = await access.listed(declaration.collection)
     return (listed or {}).get(declaration.name)

@@ -82,6 +82,10 @@ class Declaration:
         return path_of(self.org, self.given)
 
     @property
+    def collection(self) -> str:
+        return self.kind.collection(self.org, self.gvc)
+
+    @property
     def timeout_s(self) -> float:
         longer_s = _LONGER_IN_A_BUNDLE_S if self.lifecycle.bundle else 0
         return self.lifecycle.timeout_s or default_timeout_s() + longer_s
